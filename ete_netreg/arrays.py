@@ -1,0 +1,24 @@
+"""Names for the array types, and the decorator that compiles loops over them."""
+
+from collections.abc import Callable
+from typing import TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Bools: TypeAlias = NDArray[np.bool_]
+
+_Function = TypeVar("_Function", bound=Callable[..., object])
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile `function` on its first call, and keep the machine code on disk."""
+    import numba
+
+    options = {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
+    try:
+        return numba.njit(function, cache=True, **options)
+    except RuntimeError:  # Neither the install nor the user's cache folder is writable.
+        return numba.njit(function, **options)

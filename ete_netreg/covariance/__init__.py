@@ -1,0 +1,1 @@
+"""Trait processes, the contrasts engine and the dense covariance matrix."""

@@ -1,0 +1,1 @@
+"""Text to arrays and back: extended Newick, NEXUS and trait tables."""

@@ -1,0 +1,1 @@
+"""The array graph, and the ETE tree with a reticulation layer."""

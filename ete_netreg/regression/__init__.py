@@ -1,0 +1,1 @@
+"""Matching taxa, the likelihood search, the statsmodels model and inference."""

@@ -1,0 +1,1 @@
+"""Simulation, the polytomy study, and fits of many traits or many networks."""
