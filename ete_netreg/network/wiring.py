@@ -1,0 +1,133 @@
+"""From a graph to node objects: new ones, or those of a network that is edited in place."""
+
+import gc
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from ete_netreg.arrays import Ints
+from ete_netreg.network.graph import Graph
+from ete_netreg.network.layer import HYBRID_FEATURES, NODE_FEATURES, Links, MinorEdge
+
+#: What every node has in its ``__dict__``, or gets from the layer.
+STRUCTURE = frozenset(
+    {"name", "features", "_children", "_up", "_dist", "_support", "_links", "_unrooted"}
+)
+_RESERVED = STRUCTURE | {"_img_style", "_faces"}
+
+
+def grow(root: Any, graph: Graph) -> list[Any]:
+    """Make a lone node the root of a new network. Return the nodes in the graph's order."""
+    with collector_paused():
+        nodes = [root, *_blank_nodes(type(root), graph.names[1:])]
+        root.name, root.dist, root.support = graph.names[0], graph.length[0], graph.support[0]
+        _connect(nodes, graph)
+        for edge, features in graph.features.items():
+            if edge < graph.num_nodes:
+                _annotate(nodes[edge], features)
+    return nodes
+
+
+def rewire(old_nodes: list[Any], graph: Graph, source: Ints) -> list[Any]:
+    """Give a network another shape, and return its nodes in the graph's order.
+
+    ``source[i]`` is the old number of node i, or -1 if it is new. The root object stays the root,
+    with the edges into it. The nodes that are left out are cut loose.
+    """
+    root = old_nodes[0]
+    above = root._links
+    with collector_paused():
+        for node in old_nodes:
+            node._children = []
+            if node is not root:
+                node._up = None
+                if node.is_hybrid:
+                    node.features -= HYBRID_FEATURES
+            if node._links:
+                node._links = None
+        if above and above.incoming:
+            root._links = Links(above.tag, above.gamma, above.incoming)
+        nodes = [root] + [
+            old_nodes[old] if old > 0 else _blank_nodes(type(root), [""])[0]
+            for old in source[1:].tolist()
+        ]
+        _connect(nodes, graph)
+    return nodes
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """The garbage collector would scan the new nodes again and again, and double the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _blank_nodes(kind: Any, names: Any) -> list[Any]:
+    nodes = []
+    for name in names:  # ETE's constructor takes several times as long.
+        node = object.__new__(kind)
+        node._children = []
+        node._up = node._dist = node._support = node._img_style = None
+        node.features = set(NODE_FEATURES)
+        node.name = name
+        nodes.append(node)
+    return nodes
+
+
+def _connect(nodes: list[Any], graph: Graph) -> None:
+    parents, lengths, supports = (
+        graph.parent.tolist(),
+        graph.length.tolist(),
+        graph.support.tolist(),
+    )
+    for index in range(1, len(nodes)):
+        node, parent = nodes[index], nodes[parents[index]]
+        node._up, node._dist, node._support = parent, lengths[index], supports[index]
+        parent._children.append(node)
+    if graph.unrooted != nodes[0]._unrooted:
+        nodes[0]._unrooted = graph.unrooted
+    for index, (major, *minor) in graph.parent_edges.items():
+        hybrid = nodes[index]
+        links = _links_of(hybrid)
+        links.tag, links.gamma = graph.tags[index], float(graph.gamma[major])
+        hybrid.features |= HYBRID_FEATURES
+        for edge in minor:
+            donor, gamma = nodes[parents[edge]], float(graph.gamma[edge])
+            features = dict(graph.features.get(edge, {}))
+            record = MinorEdge(donor, hybrid, lengths[edge], gamma, supports[edge], features)
+            links.incoming.append(record)
+            _links_of(donor).outgoing.append(record)
+    _hide_dead_ends({nodes[donor] for donor in parents[len(nodes) :]})
+
+
+def _hide_dead_ends(donors: set[Any]) -> None:
+    """Move into the layer each node that leads only to minor edges. Siblings keep their order."""
+    dead_ends = [node for node in donors if not node._children]
+    dead_children: Counter[Any] = Counter()
+    for node in dead_ends:  # The list grows as parents lose their last living child.
+        dead_children[node._up] += 1
+        if dead_children[node._up] == len(node._up._children):
+            dead_ends.append(node._up)
+    dead = set(dead_ends)
+    for parent in dead_children:
+        _links_of(parent).hidden = [child for child in parent._children if child in dead]
+        parent._children = [child for child in parent._children if child not in dead]
+
+
+def _links_of(node: Any) -> Links:
+    if node._links is None:
+        node._links = Links()
+    return node._links
+
+
+def _annotate(node: Any, features: Mapping[str, Any]) -> None:
+    for key, value in features.items():
+        while key in _RESERVED or hasattr(type(node), key):
+            key += "_"
+        node.add_feature(key, value)
