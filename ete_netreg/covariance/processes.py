@@ -1,0 +1,258 @@
+"""How a trait changes along one edge: the seven processes, and the base for a user's own."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ete_netreg.arrays import Floats
+from ete_netreg.errors import NetregError, listing
+
+# Stands in for a rate of exactly 0 in formulas whose limit there is Brownian motion.
+_ALMOST_ZERO = 1e-100
+
+
+@dataclass(frozen=True)
+class Edges:
+    """What a process may know of the network, pruned to the fit's taxa."""
+
+    #: Each edge's length.
+    length: Floats
+    #: The depth of each edge's parent, from the crown along major edges.
+    depth: Floats
+    #: Each tip's depth.
+    tip_depth: Floats
+    #: The greatest depth.
+    height: float
+    #: The tips' mean depth.
+    mean_depth: float
+    #: The shortest distance from a tip to its parent, as a share of `mean_depth`.
+    finest_scale: float
+    has_hybrids: bool
+
+    @cached_property
+    def log_length(self) -> Floats:
+        return np.log(self.length)
+
+    @cached_property
+    def log_end(self) -> Floats:
+        """The logarithm of each edge's lower end's depth, as a share of `height`."""
+        return np.log((self.depth + self.length) / self.height)
+
+    @cached_property
+    def log_growth(self) -> Floats:
+        """The logarithm of the ratio of the depths of each edge's two ends."""
+        return np.where(self.length > 0, np.log1p(self.length / self.depth), 0.0)
+
+
+class Process:
+    """A trait process: along an edge, ``child = w * parent + noise`` of variance ``σ² d``.
+
+    A subclass names its `parameter` and defines `default_bounds` and `transition`.
+
+    Parameters
+    ----------
+    value : float, optional
+        Fixes the parameter. By default it is estimated.
+    bounds : (float, float), optional
+        Where to search, instead of the default bounds.
+    """
+
+    #: What tables call the process. By default, the class's name in lower case.
+    name: ClassVar[str]
+    #: What results call the parameter; None if there is none.
+    parameter: ClassVar[str | None] = None
+    #: The value that gives Brownian motion, used when the data cannot inform the parameter.
+    brownian_value: ClassVar[float | None] = None
+    #: The lowest and highest values that make sense.
+    domain: ClassVar[tuple[float, float]] = (-math.inf, math.inf)
+    #: Refuse networks in which a hybrid's depth depends on the path to it.
+    uses_depths: ClassVar[bool] = False
+    #: The methods also take a column of values, and then return one row per value.
+    vectorized: ClassVar[bool] = False
+
+    value: float | None = None
+    bounds: tuple[float, float] | None = None
+
+    def __init_subclass__(cls) -> None:
+        # Neither is inherited: a subclass of a built-in process is another process.
+        cls.name = vars(cls).get("name", cls.__name__.lower())
+        cls.vectorized = vars(cls).get("vectorized", False)
+
+    def __init__(
+        self, value: float | None = None, *, bounds: tuple[float, float] | None = None
+    ) -> None:
+        if value is not None and bounds is not None:
+            raise NetregError("Give a process either a fixed value or bounds, not both.")
+        if value is not None:
+            self.value = self.checked(value)
+        if bounds is not None:
+            if np.shape(bounds) != (2,) or self.checked(bounds[0]) >= self.checked(bounds[1]):
+                raise NetregError(
+                    f"The bounds of {self.parameter} must be (lower, upper) with lower < upper, "
+                    f"not {bounds!r}. To fix it, give one value instead."
+                )
+            self.bounds = (float(bounds[0]), float(bounds[1]))
+
+    def __repr__(self) -> str:
+        given = f"bounds={self.bounds}" if self.bounds else self.value
+        return f"{type(self).__name__}({'' if given is None else given})"
+
+    def checked(self, value: Any) -> float:
+        """`value` as a float, if the parameter can take it."""
+        if self.parameter is None:
+            raise NetregError(f"{type(self).__name__} has no parameter to fix or to bound.")
+        low, high = self.domain
+        if not isinstance(value, Real) or not math.isfinite(value) or not low <= value <= high:
+            floor = "above 0" if low == _ALMOST_ZERO else f"of at least {low:g}"
+            limits = [floor] * (low > -math.inf) + [f"of at most {high:g}"] * (high < math.inf)
+            raise NetregError(
+                f"{self.parameter} cannot be {value!r}: give a finite number "
+                f"{' and '.join(limits)}".rstrip()
+                + "."
+            )
+        return float(value)
+
+    def default_bounds(self, edges: Edges) -> tuple[float, float]:
+        """Where to search for the parameter."""
+        raise NetregError(f"{type(self).__name__} needs a value, bounds or default_bounds().")
+
+    def transition(self, value: Any, edges: Edges) -> tuple[ArrayLike, ArrayLike]:
+        """Return w and d, each a number or an array with one entry per edge."""
+        raise NetregError(f"{type(self).__name__} must define transition(value, edges).")
+
+    def crown_variance(self, value: Any, edges: Edges) -> ArrayLike:
+        """The variance of the crown's value, over σ²."""
+        return 0.0
+
+    def tip_variance(self, value: Any, edges: Edges) -> ArrayLike:
+        """What each tip gets besides, over σ²: a number or an array with one entry per tip."""
+        return 0.0
+
+    def search_poles(self, edges: Edges) -> tuple[float, float]:
+        """Two points outside the bounds, near which the search looks closer, on a log scale."""
+        return -math.inf, math.inf
+
+
+class BM(Process):
+    """Brownian motion."""
+
+    vectorized = True
+
+    def transition(self, value: Any, edges: Edges) -> tuple[ArrayLike, ArrayLike]:
+        return 1.0, edges.length
+
+
+class OU(Process):
+    """Ornstein–Uhlenbeck: a pull of strength `alpha` to the line, from a crown on the line."""
+
+    parameter, brownian_value, domain, vectorized = "alpha", 0.0, (0.0, math.inf), True
+
+    def default_bounds(self, edges: Edges) -> tuple[float, float]:
+        return 1e-7 / edges.mean_depth, 50 / edges.mean_depth
+
+    def transition(self, value: Any, edges: Edges) -> tuple[ArrayLike, ArrayLike]:
+        alpha = value + _ALMOST_ZERO
+        # One exponential gives both w and 1 - w² to full precision, for any αl.
+        growth = np.expm1(np.minimum(alpha * edges.length, 700.0))
+        weight = 1 / (1 + growth)
+        return weight, growth * weight * (1 + weight) * (0.5 / alpha)
+
+    def search_poles(self, edges: Edges) -> tuple[float, float]:
+        return -0.1 / edges.mean_depth, math.inf
+
+
+class OURandomRoot(OU):
+    """Ornstein–Uhlenbeck with the crown drawn from the stationary distribution."""
+
+    name, domain, vectorized = "ou_random_root", (_ALMOST_ZERO, math.inf), True
+
+    def crown_variance(self, value: Any, edges: Edges) -> ArrayLike:
+        return (value > 0) * 0.5 / (value + _ALMOST_ZERO)
+
+    def search_poles(self, edges: Edges) -> tuple[float, float]:
+        return 0.0, math.inf
+
+
+class EB(Process):
+    """Early burst: the rate of change is multiplied by ``exp(rate * depth)``."""
+
+    parameter, brownian_value, uses_depths, vectorized = "rate", 0.0, True, True
+
+    def default_bounds(self, edges: Edges) -> tuple[float, float]:
+        return -3 / edges.mean_depth, 0.0
+
+    def transition(self, value: Any, edges: Edges) -> tuple[ArrayLike, ArrayLike]:
+        rate = value - _ALMOST_ZERO
+        return 1.0, np.exp(rate * edges.depth) * np.expm1(rate * edges.length) / rate
+
+
+class Lambda(Process):
+    """Pagel's λ: the share of the variance that follows the network."""
+
+    parameter, brownian_value, domain = "lambda", 1.0, (0.0, math.inf)
+    uses_depths, vectorized = True, True
+
+    def default_bounds(self, edges: Edges) -> tuple[float, float]:
+        return 0.0, 1.0
+
+    def transition(self, value: Any, edges: Edges) -> tuple[ArrayLike, ArrayLike]:
+        return 1.0, value * edges.length
+
+    def tip_variance(self, value: Any, edges: Edges) -> ArrayLike:
+        return (1 - value) * edges.tip_depth
+
+    def search_poles(self, edges: Edges) -> tuple[float, float]:
+        # A large τ makes a small λ matter; close relatives make the last bit below 1 matter.
+        return -0.01 if edges.has_hybrids else -0.2, 1 + edges.finest_scale
+
+
+class Delta(Process):
+    """Pagel's δ: depths are raised to the power `delta`."""
+
+    parameter, brownian_value, domain = "delta", 1.0, (_ALMOST_ZERO, math.inf)
+    uses_depths, vectorized = True, True
+
+    def default_bounds(self, edges: Edges) -> tuple[float, float]:
+        return 1e-5, 3.0
+
+    def transition(self, value: Any, edges: Edges) -> tuple[ArrayLike, ArrayLike]:
+        # The difference of two powers, in a form that stays exact on short edges.
+        return 1.0, np.exp(value * edges.log_end) * np.expm1(
+            -value * edges.log_growth
+        ) * -edges.height
+
+    def search_poles(self, edges: Edges) -> tuple[float, float]:
+        return -0.005, math.inf
+
+
+class Kappa(Process):
+    """Pagel's κ: edge lengths are raised to the power `kappa`."""
+
+    parameter, brownian_value, domain, vectorized = "kappa", 1.0, (0.0, math.inf), True
+
+    def default_bounds(self, edges: Edges) -> tuple[float, float]:
+        return 1e-6, 1.0
+
+    def transition(self, value: Any, edges: Edges) -> tuple[ArrayLike, ArrayLike]:
+        return 1.0, np.exp((value + _ALMOST_ZERO) * edges.log_length)
+
+
+PROCESSES = {kind.name: kind for kind in (BM, OU, OURandomRoot, EB, Lambda, Delta, Kappa)}
+
+
+def as_process(process: str | Process | type[Process]) -> Process:
+    """The process that a name, a class or an instance stands for."""
+    if isinstance(process, Process):
+        return process
+    if isinstance(process, type) and issubclass(process, Process):
+        return process()
+    if isinstance(process, str) and process.lower() in PROCESSES:
+        return PROCESSES[process.lower()]()
+    raise NetregError(
+        f"Unknown process {process!r}. Choose from {listing(PROCESSES)}, or pass a Process."
+    )

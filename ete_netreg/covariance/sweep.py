@@ -1,0 +1,175 @@
+"""The contrasts engine: one pass over a plan gives the likelihood's parts, four θ at a time."""
+
+import numpy as np
+
+from ete_netreg.arrays import Floats, Ints, kernel
+from ete_netreg.covariance.lanes import (
+    LANES,
+    any_positive,
+    if_positive,
+    lane,
+    load,
+    log,
+    splat,
+    store,
+)
+from ete_netreg.covariance.plan import FINISH, MERGE, MINOR, OBSERVED, PIVOT, UNKNOWN, Plan, Steps
+
+_NO_RECORD = np.empty(0)
+
+
+def sweep(
+    plan: Plan,
+    coefficient: Floats,
+    variance: Floats,
+    data: Floats,
+    tape: Floats = _NO_RECORD,
+    pivots: Floats = _NO_RECORD,
+) -> tuple[Floats, Floats]:
+    """Return log|V| for each θ, NaN where V is not positive definite, and ``data' V⁻¹ data``.
+
+    `coefficient` (by edge) and `variance` (by node) have one column per θ, a multiple of
+    four. The cross-products come factorised as ``U' D U``, with D on the diagonal of the
+    unit triangle U, which keeps them exact where their sums would not be.
+
+    If given, `tape` takes four numbers per step and `pivots` one per member of a front,
+    for the first θ. `Factor` replays them.
+    """
+    return _sweep(
+        plan.steps,
+        plan.num_slots,
+        plan.num_columns,
+        coefficient,
+        variance,
+        data,
+        tape,
+        pivots,
+        plan.front_start,
+        plan.fronts,
+        plan.column,
+    )
+
+
+@kernel
+def _sweep(
+    steps: Steps,
+    num_slots: int,
+    num_columns: int,
+    coefficient: Floats,
+    variance: Floats,
+    data: Floats,
+    tape: Floats,
+    pivots: Floats,
+    front_start: Ints,
+    fronts: Ints,
+    column: Ints,
+) -> tuple[Floats, Floats]:
+    blocks, num_data = variance.shape[1] // LANES, data.shape[1]
+    # A slot's cells: the row's variance, its data, then its unknowns, all 0 while it is free.
+    unknowns = 1 + num_data
+    stride = unknowns + num_columns
+    work = np.zeros(num_slots * stride * LANES)
+    sums = np.zeros(num_data * num_data * LANES)
+    logdets = np.zeros(blocks * LANES)
+    triangles = np.zeros(blocks * LANES * num_data * num_data)
+    zero, one, recording = splat(0.0), splat(1.0), len(tape) > 0
+
+    for block in range(blocks):
+        logdet, product = zero, one
+        for step in range(len(steps)):
+            kind, row, item = steps[step, 0], steps[step, 1] * stride, steps[step, 2]
+            if kind <= MINOR:
+                if kind != MINOR:
+                    store(work, row, load(variance, item * blocks + block))
+                if kind == OBSERVED:
+                    for k in range(num_data):
+                        store(work, row + 1 + k, splat(data[steps[step, 3], k]))
+                elif kind == UNKNOWN:
+                    for k in range(num_data):
+                        store(work, row + 1 + k, zero)
+                    store(work, row + unknowns + steps[step, 3], one)
+                cell = row + unknowns + steps[step, 4]
+                store(work, cell, load(work, cell) - load(coefficient, item * blocks + block))
+                continue
+
+            if kind == MERGE:
+                other, target = item * stride, unknowns + steps[step, 3]
+                a1, a2 = load(work, row + target), load(work, other + target)
+                d1, d2 = load(work, row), load(work, other)
+                # The row that says more about the unknown leads, so that no multiplier is huge.
+                swap = a2 * a2 * abs(d1) - a1 * a1 * abs(d2)
+                swap = if_positive(abs(swap), swap, abs(a2) - abs(a1))
+                a1, a2 = if_positive(swap, a2, a1), if_positive(swap, a1, a2)
+                d1, d2 = if_positive(swap, d2, d1), if_positive(swap, d1, d2)
+                ratio = if_positive(abs(a1), a2 / a1, zero)
+                total = d2 + ratio * ratio * d1
+                inverse = one / total
+                keep = if_positive(abs(total), d2 * inverse, one)
+                gain = if_positive(abs(total), ratio * d1 * inverse, zero)
+                c11, c12 = if_positive(swap, gain, keep), if_positive(swap, keep, gain)
+                c21, c22 = (
+                    if_positive(swap, one, zero - ratio),
+                    if_positive(swap, zero - ratio, one),
+                )
+                store(work, row, d1 * keep)
+                store(work, other, total)
+                for k in range(1, unknowns):
+                    x1, x2 = load(work, row + k), load(work, other + k)
+                    store(work, row + k, c11 * x1 + c12 * x2)
+                    store(work, other + k, c21 * x1 + c22 * x2)
+                for k in range(unknowns, unknowns + steps[step, 4]):
+                    x1, x2 = load(work, row + k), load(work, other + k)
+                    store(work, row + k, c11 * x1 + c12 * x2)
+                    # What cancels is exactly 0, or rounding would hide a singular V.
+                    part = c21 * x1
+                    rest = part + c22 * x2
+                    store(
+                        work,
+                        other + k,
+                        if_positive(abs(rest) - splat(1e-14) * abs(part), rest, zero),
+                    )
+                store(work, other + target, zero)
+                if recording and block == 0:
+                    tape[4 * step], tape[4 * step + 1] = lane(c11, 0), lane(c12, 0)
+                    tape[4 * step + 2], tape[4 * step + 3] = lane(c21, 0), lane(c22, 0)
+                continue
+
+            spread = load(work, row)
+            if recording and block == 0:
+                tape[4 * step] = lane(spread, 0)
+                if kind == PIVOT:
+                    for k in range(front_start[item], front_start[item + 1]):
+                        pivots[k] = work[(row + unknowns + column[fronts[k]]) * LANES]
+            if kind == FINISH:
+                factor = if_positive(spread, spread, splat(np.nan))
+                weight = one / factor
+                for k in range(num_data):  # A Givens rotation without square roots.
+                    x1, old = load(work, row + 1 + k), load(sums, k * num_data + k)
+                    new = old + weight * x1 * x1
+                    store(sums, k * num_data + k, new)
+                    inverse, usable = one / new, new - splat(1e-290)
+                    keep = if_positive(usable, old * inverse, one)
+                    gain = if_positive(usable, weight * x1 * inverse, zero)
+                    weight = weight * keep
+                    for j in range(k + 1, num_data):
+                        x2, upper = load(work, row + 1 + j), load(sums, k * num_data + j)
+                        store(work, row + 1 + j, x2 - x1 * upper)
+                        store(sums, k * num_data + j, keep * upper + gain * x2)
+            else:
+                factor = load(work, row + unknowns + steps[step, 3])
+                factor = factor * factor
+                for k in range(unknowns, unknowns + steps[step, 4]):
+                    store(work, row + k, zero)
+            # A logarithm is slow: take one only when the product nears the ends of the floats.
+            product = product * factor
+            if any_positive((product - splat(1e60)) * (product - splat(1e-60))):
+                logdet, product = logdet + log(product), one
+
+        store(logdets, block, logdet + log(product))
+        for k in range(num_data * num_data):
+            for j in range(LANES):
+                triangles[(block * LANES + j) * num_data * num_data + k] = sums[k * LANES + j]
+            store(sums, k, zero)
+        for k in range(num_slots * stride):
+            store(work, k, zero)
+    return logdets, triangles
