@@ -1,0 +1,177 @@
+"""A picture of a network: its major tree, with the minor edges as arrows."""
+
+import io
+from typing import Literal
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import offset_copy
+
+from ete_netreg.arrays import Floats
+from ete_netreg.errors import NetregError
+from ete_netreg.network.graph import Graph
+from ete_netreg.plots.arrows import draw_minor_edges
+from ete_netreg.plots.layout import Layout, lay_out
+from ete_netreg.plots.style import BLUE, GREY, HYBRID, INK, axes_or_new, literal
+from ete_netreg.plots.traits import (
+    BARS_WIDTH,
+    Trait,
+    check_style,
+    draw_bars,
+    draw_colors,
+    node_values,
+)
+
+MAX_NOTEBOOK_EDGES = 20_000
+MAX_LABELLED_TIPS = 300
+_FONT_SIZE, _SMALLEST_FONT = 8, 4
+_LONGEST_LABEL = 60
+
+
+def plot_network(
+    graph: Graph,
+    ax: Axes | None = None,
+    *,
+    trait: Trait | None = None,
+    style: Literal["color", "bars"] = "color",
+    tip_labels: bool | None = None,
+    gamma_labels: bool = True,
+    legend: bool = True,
+) -> Axes:
+    """Draw a network to the scale of its lengths, or as a cladogram if it lacks some.
+
+    Parameters
+    ----------
+    graph : Graph
+    ax : Axes, optional
+        By default those of a new figure, sized to the tips.
+    trait : Series, dict or str, optional
+        Numbers or categories by taxon, or the name of a feature of the nodes. Several
+        numbers for one taxon are averaged.
+    style : {"color", "bars"}
+        How the trait is shown. Bars need numbers.
+    tip_labels : bool, optional
+        By default the tips are named if there is room to read the names.
+    gamma_labels : bool
+        Write γ on the minor edges, unless there are over 40.
+    legend : bool
+        Explain the marks above the picture.
+    """
+    if style not in ("color", "bars"):
+        raise NetregError(f'style must be "color" or "bars", not {style!r}.')
+    values = None if trait is None else node_values(graph, trait)
+    if values is not None:
+        check_style(values, style)
+    layout = lay_out(graph)
+    ax = axes_or_new(ax, _figure_size(graph))
+    row_points = ax.bbox.height * 72 / ax.figure.dpi / layout.rows
+    width = float(np.clip(row_points / 8, 0.3, 1.2))
+    mark_size = float(np.clip(0.8 * row_points, 2, 7))
+    if tip_labels is None:
+        tip_labels = row_points >= _SMALLEST_FONT
+
+    _set_scale(ax, graph, layout, BARS_WIDTH if values is not None and style == "bars" else 0)
+    _draw_tree(ax, graph, layout, width)
+    if tip_labels:
+        _name_tips(ax, graph, layout, min(row_points, _FONT_SIZE + 1))
+    entries = _mark_hybrids(ax, graph, layout, width)
+    if values is not None and style == "bars":
+        draw_bars(ax, graph, layout, values, mark_size)
+    elif values is not None:
+        entries += draw_colors(ax, graph, layout, values, mark_size)
+    if legend and entries:
+        ax.legend(
+            handles=entries,
+            loc="lower left",
+            bbox_to_anchor=(0, 1),
+            ncols=6 if sum(len(str(entry.get_label())) for entry in entries) < 40 else 3,
+            frameon=False,
+            fontsize=_FONT_SIZE,
+            borderaxespad=0,
+            columnspacing=1.2,
+            handletextpad=0.4,
+        )
+    draw_minor_edges(ax, graph, layout, width, gamma_labels)
+    return ax
+
+
+def notebook_png(graph: Graph) -> bytes | None:
+    """The default picture as a PNG, made without pyplot. None if the network is too large."""
+    if graph.num_edges > MAX_NOTEBOOK_EDGES:
+        return None
+    figure = Figure(_figure_size(graph), layout="constrained")
+    plot_network(graph, figure.subplots())
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=100)
+    return image.getvalue()
+
+
+def _figure_size(graph: Graph) -> tuple[float, float]:
+    tips = len(graph.tips)
+    if tips > MAX_LABELLED_TIPS:
+        return 7, 9
+    longest = min(max(map(len, graph.tip_names)), _LONGEST_LABEL)
+    rows = tips + min(len(graph.parent_edges), 20) / 2
+    return 5.2 + 0.07 * longest, max(1.2 + min(0.22 * rows, 7), 0.09 * rows, 2.5)
+
+
+def _set_scale(ax: Axes, graph: Graph, layout: Layout, reserved: float) -> None:
+    """Set the limits and the axis, leaving the share `reserved` of the width free."""
+    first, last = layout.x.min(), layout.x.max() or 1
+    margin = 0.02 * (last - first)
+    drawn = (last - first + 2 * margin) / (1 - 1.08 * reserved)
+    pad = 0.2 + 0.005 * layout.rows
+    ax.set(xlim=(first - margin, first - margin + drawn), ylim=(layout.rows + pad, -pad), yticks=[])
+    ax.spines[["left", "top", "right"]].set_visible(False)
+    if layout.to_scale:
+        ticks = np.asarray(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]).tick_values(first, last))
+        ax.set_xticks(ticks[(ticks >= first) & (ticks <= last + margin / 2)])
+        ax.spines["bottom"].set_bounds(first, last)
+        ax.tick_params(axis="x", labelsize=_FONT_SIZE)
+        is_dated = np.ptp(layout.x[graph.tips]) <= 1e-3 * last
+        caption = f"{'Time' if is_dated else 'Distance'} from the root"
+    else:
+        ax.set_xticks([])
+        ax.spines["bottom"].set_visible(False)
+        caption = "Cladogram: branch lengths are missing"
+    ax.set_xlabel(caption, fontsize=_FONT_SIZE, x=(1 - reserved) / 2)
+
+
+def _lines(*corners: tuple[Floats, Floats]) -> list[Floats]:
+    return list(np.stack([np.column_stack(corner) for corner in corners], axis=1))
+
+
+def _draw_tree(ax: Axes, graph: Graph, layout: Layout, width: float) -> None:
+    x, y, above = layout.x, layout.y, graph.parent[1 : graph.num_nodes]
+    elbows = _lines((x[above], y[above]), (x[above], y[1:]), (x[1:], y[1:]))
+    ax.add_collection(LineCollection(elbows, colors=INK, linewidths=width, capstyle="round"), False)
+
+
+def _name_tips(ax: Axes, graph: Graph, layout: Layout, size: float) -> None:
+    x, y = layout.x[graph.tips], layout.y[graph.tips]
+    leaders = _lines((x, y), (np.full(len(x), layout.x.max()), y))
+    ax.add_collection(LineCollection(leaders, colors=GREY, linewidths=0.4, linestyles=":"), False)
+    margin = offset_copy(ax.get_yaxis_transform(), ax.figure.figure, x=2, units="points")
+    for row, name in zip(y, graph.tip_names, strict=True):
+        shown = name if len(name) <= _LONGEST_LABEL else f"{name[: _LONGEST_LABEL - 1]}…"
+        label = literal(shown.replace("_", " "))
+        ax.text(1, row, label, transform=margin, fontsize=size, style="italic", va="center")
+
+
+def _mark_hybrids(ax: Axes, graph: Graph, layout: Layout, width: float) -> list[Artist]:
+    """Return the entries for a legend."""
+    hybrids = list(graph.parent_edges)
+    if not hybrids:
+        return []
+    x, y = layout.x[hybrids], layout.y[hybrids]
+    ax.scatter(x, y, s=6 + 9 * width, c=HYBRID, marker="D", linewidths=0, zorder=4)
+    has_gamma = not np.isnan(graph.gamma[np.isin(graph.child, hybrids)]).all()
+    return [
+        Line2D([], [], ls="", marker="D", markersize=4, color=HYBRID, label="hybrid"),
+        Line2D([], [], lw=1, color=BLUE, label="minor edge" + " (γ)" * has_gamma),
+    ]
