@@ -102,7 +102,7 @@ def _lines(text: str) -> Iterator[str]:
 
 def _with_separator(name: str, text: str) -> Source:
     """Of the separators that split most rows, take that which lays bare the most numbers."""
-    numbers = {}
+    numbers: dict[str, int] = {}
     for separator in "\t;,| ":
         try:
             rows = [row.cells[:SAMPLE_COLUMNS] for row in Source(name, text, separator).sample()]

@@ -59,7 +59,7 @@ def _by_tip(table: pd.DataFrame, tips: Sequence[str]) -> Floats:
             twice = listing(labels[labels.duplicated()].unique())
             raise DataError(f"The distances name {twice} more than once. Keep one of each.")
     rows, columns = positions(tips, table.index), positions(tips, table.columns)
-    absent = [tips[tip] for tip in np.flatnonzero((rows < 0) & (columns < 0))]
+    absent = [tips[tip] for tip in np.flatnonzero((rows < 0) & (columns < 0)).tolist()]
     unknown = dict.fromkeys(
         [*table.index.delete(rows[rows >= 0]), *table.columns.delete(columns[columns >= 0])]
     )
