@@ -94,7 +94,9 @@ def _apply_comment(label: Label, comment: str) -> None:
         name = annotations.pop("name", "")
         if name and not (label.tag or (label.name and not is_number(label.name))):
             label.name, label.quoted = name, True
-        for key, attribute in (("dist", "length"), ("support", "support")):
-            if is_number(annotations.get(key, "")):
-                setattr(label, attribute, float(annotations.pop(key)))
+        if is_number(annotations.get("dist", "")):
+            label.length = float(annotations.pop("dist"))
+        if is_number(annotations.get("support", "")):
+            support = float(annotations.pop("support"))
+            label.support = label.support if support == 1 else support  # 1 is ETE's "none".
     label.features.update(annotations)

@@ -110,19 +110,19 @@ def _translation(source: MaskedText, start: int, end: int) -> dict[str, str]:
 
 
 def _among_remarks(source: MaskedText) -> Iterator[Span]:
-    mask, position = source.mask, 0
+    mask, position, remark = source.mask, 0, ""
     while (start := mask.find("(", position)) >= 0:
         _check_skipped(source, position, start)
-        before = mask[position:start].rpartition("\n")[2].rstrip()
+        before = (remark + mask[position:start]).rpartition("\n")[2].rstrip()
         brackets = _FLAT_BRACKETS.match(mask, start)
         if brackets and _is_remark(brackets, before):
-            position = brackets.end()
+            position, remark = brackets.end(), brackets[0]
             continue
         end = _statement_end(source, start)
         # SNaQ and PhyloNet repeat a network for Dendroscope, without its γ values.
         if not before.rstrip(": ").lower().endswith("dendroscope"):
             yield Span(position, start, end)
-        position = end + 1
+        position, remark = end + 1, ""
     _check_skipped(source, position, len(mask))
 
 
@@ -131,7 +131,7 @@ def _is_remark(brackets: re.Match[str], before: str) -> bool:
     in_sentence = bool(before) and not before.endswith(("=", ":"))
     ends_network = _NETWORK_END.match(brackets.string, brackets.end() - 1)
     if "," in brackets[0]:
-        return in_sentence and " " in brackets[0] and not ends_network
+        return in_sentence and len(brackets[0].split()) > 1 and not ends_network
     return in_sentence or not ends_network
 
 
@@ -144,7 +144,7 @@ def _check_skipped(source: MaskedText, start: int, end: int) -> None:
             "Add a '(', or remove a ';' from inside the network.",
         )
     last_line = source.mask[start:end].rstrip().rpartition("\n")[2]
-    if source.mask.startswith("(", end) and last_line.endswith(",") and " " not in last_line[:-1]:
+    if source.mask.startswith("(", end) and last_line.endswith(",") and len(last_line.split()) == 1:
         raise source.error(
             "Unbalanced brackets: a comma comes before the network's first '('", end, "Add a '('."
         )

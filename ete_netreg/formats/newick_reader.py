@@ -1,7 +1,7 @@
 """Extended Newick to written trees, in linear time and without recursion."""
 
 import re
-from math import nan
+from math import isclose, isnan, nan
 from typing import Any
 
 import numpy as np
@@ -85,8 +85,12 @@ def _parse(source: MaskedText, span: Span, numeric_names: bool) -> WrittenTree:
     inner = set(parents[1:])
     if not numeric_names:
         for copy in inner - quoted:
-            if names[copy] and is_number(names[copy]) and _may_be(support[copy], names[copy]):
-                support[copy], names[copy] = float(names[copy]), ""
+            if names[copy] and is_number(names[copy]):
+                if isnan(support[copy]):
+                    support[copy] = float(names[copy])
+                # Beside another support it is a name. ETE repeats the same one, rounded.
+                if isclose(support[copy], float(names[copy]), rel_tol=1e-5):
+                    names[copy] = ""
     if table := span.translation:
         names = [n if copy in inner else table.get(n, n) for copy, n in enumerate(names)]
 
@@ -106,11 +110,6 @@ def _parse(source: MaskedText, span: Span, numeric_names: bool) -> WrittenTree:
     return WrittenTree(
         names, np.array(parents), length, support, gamma, tags, features, unrooted, where
     )
-
-
-def _may_be(support: float, number: str) -> bool:
-    """A number is a name after all if the edge has another support."""
-    return support != support or support == float(number)
 
 
 def _nest(source: MaskedText, body: str, bounds: Ints) -> tuple[list[int], list[int]]:

@@ -107,9 +107,8 @@ def _join(tree: WrittenTree, as_written: Graph) -> tuple[Graph, list[int]]:
             unrooted=tree.unrooted,
         )
     except NetworkError as cycle:
-        raise NetworkError(
-            f"{cycle} The first tag is{tree.where(min(tree.tags)) or ' in it'}."
-        ) from None
+        place = tree.where(min(tree.tags))
+        raise NetworkError(f"{cycle} Check the tags{place and ', starting'}{place}.") from None
     carrier_at = carrier_of[order[source[: graph.num_nodes]]].tolist()
     merged = dict(graph.features)
     for hybrid in graph.tags:

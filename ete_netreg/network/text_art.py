@@ -12,7 +12,8 @@ MAX_CHARACTERS = 10**8
 def draw(root: Any, attributes: Sequence[str], *, show_internal: bool, compact: bool) -> str:
     """Draw the nodes below `root`, labelled with their `attributes`. Hybrids always show."""
     items = preorder(root, _below)
-    stem, column, row = {}, {root: 0}, {}
+    stem, column = {}, {root: 0}
+    row: dict[Any, int] = {}
     for item in items:
         label = _label(item, attributes if show_internal or not _below(item) else ())
         if _below(item):
