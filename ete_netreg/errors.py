@@ -1,12 +1,14 @@
 """The errors and the warning that the package raises."""
 
+import os
 import sys
 import warnings
 from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
+from types import FrameType
 
-_PACKAGE = str(Path(__file__).parent)
+_PACKAGE = f"{Path(__file__).parent}{os.sep}"
 
 
 class NetregError(ValueError):
@@ -37,12 +39,17 @@ class NetregWarning(UserWarning):
     """The result stands, but something about the input deserves a look."""
 
 
-def warn(message: str) -> None:
-    """Issue a `NetregWarning` that points at the user's own line."""
-    frame, level = sys._getframe(), 1
+def users_frame() -> tuple[FrameType, int]:
+    """The innermost frame outside the package, and how many calls lie between it and here."""
+    frame, level = sys._getframe(), 0
     while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, NetregWarning, stacklevel=level)
+    return frame, level
+
+
+def warn(message: str) -> None:
+    """Issue a `NetregWarning` that points at the user's own line."""
+    warnings.warn(message, NetregWarning, stacklevel=users_frame()[1])
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:

@@ -138,13 +138,18 @@ def checked_tau(tau: Any) -> float:
     return float(tau)
 
 
-def inherited_shares(graph: Graph, inheritance: str) -> Floats:
-    """Each edge's γ as a fit uses it, and -1 on a tree edge."""
+def checked_inheritance(inheritance: str) -> str:
     if inheritance not in ("file", "equal"):
         raise NetregError(f'inheritance must be "file" or "equal", not {inheritance!r}.')
+    return inheritance
+
+
+def inherited_shares(graph: Graph, inheritance: str) -> Floats:
+    """Each edge's γ as a fit uses it, and -1 on a tree edge."""
+    from_file = checked_inheritance(inheritance) == "file"
     gamma = np.full(graph.num_edges, -1.0)
     for hybrid, edges in graph.parent_edges.items():
-        gamma[edges] = graph.inheritance(hybrid) if inheritance == "file" else 1 / len(edges)
+        gamma[edges] = graph.inheritance(hybrid) if from_file else 1 / len(edges)
     return gamma
 
 

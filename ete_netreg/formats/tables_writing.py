@@ -17,13 +17,13 @@ def csv_text(frame: pd.DataFrame) -> str:
     if frame.index.name is not None or frame.index.dtype.kind != "i":
         names = ["" if name is None else name for name in frame.index.names]
         frame = frame.reset_index(names=names, allow_duplicates=True)
-    safe = frame.rename(columns=_as_text)
+    safe = frame.rename(columns=as_text_cell)
     for column, dtype in enumerate(frame.dtypes):
         if dtype.kind == "O":
-            cells = [_as_text(cell) for cell in frame.iloc[:, column]]
+            cells = [as_text_cell(cell) for cell in frame.iloc[:, column]]
             safe.isetitem(column, pd.Series(cells, frame.index, dtype=object))
     return safe.to_csv(index=False, lineterminator="\n")
 
 
-def _as_text(cell: object) -> object:
+def as_text_cell(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell

@@ -100,6 +100,14 @@ class Graph:
         below = self.tips[self.tips > node]
         return f"an ancestor of {self.names[below[0]]}" if len(below) else "an unnamed node"
 
+    def describe_hybrid(self, node: int) -> str:
+        """A hybrid's tag and a tip that descends from it, such as "H1 (above paradoxus)"."""
+        below = node
+        while not self.is_tip[below]:
+            is_next = below + 1 < self.num_nodes and self.parent[below + 1] == below
+            below = below + 1 if is_next else int(self.child[self.parent == below][0])
+        return f"{self.tags[node]} (above {self.names[below]})"
+
     def inheritance(self, hybrid: int) -> list[float]:
         """The γ of each edge in ``parent_edges[hybrid]``, completed and rescaled to sum to 1."""
         written = self.gamma[self.parent_edges[hybrid]].tolist()
@@ -107,7 +115,7 @@ class Graph:
         if min(gammas) < 0 or max(gammas) > 1 or abs(sum(gammas) - 1) > GAMMA_SUM_TOLERANCE:
             raise NetworkError(
                 f"The γ values of hybrid {self.label(hybrid)} ({listing(written)}) are not "
-                'shares that sum to 1. Correct them, or pass inheritance="equal" to ignore them.'
+                'shares that sum to 1. Correct them; a fit can ignore them with inheritance="equal".'
             )
         return [gamma / sum(gammas) for gamma in gammas]
 

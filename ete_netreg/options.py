@@ -1,0 +1,29 @@
+"""Checks of the plain numbers that several functions take."""
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from ete_netreg.errors import NetregError
+
+
+def checked_count(name: str, count: Any, least: int = 1) -> int:
+    if isinstance(count, bool) or not isinstance(count, Integral) or count < least:
+        raise NetregError(f"{name} must be a whole number of at least {least}, not {count!r}.")
+    return int(count)
+
+
+def checked_level(alpha: Any) -> float:
+    if not isinstance(alpha, Real) or not 0 < float(alpha) < 1:
+        raise NetregError(f"alpha must lie between 0 and 1 (0.05 gives 95%), not {alpha!r}.")
+    return float(alpha)
+
+
+def generator(seed: Any) -> np.random.Generator:
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise NetregError(
+            f"seed must be a whole number of at least 0, or a numpy Generator, not {seed!r}."
+        ) from None

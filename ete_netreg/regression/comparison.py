@@ -1,0 +1,158 @@
+"""One table that sets ordinary least squares, the major tree and the network side by side."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ete_netreg.covariance.processes import BM, PROCESSES, Process, as_process
+from ete_netreg.covariance.structure import NEUTRAL_TAU
+from ete_netreg.covariance.validity import prune_for_fit
+from ete_netreg.errors import NetregError
+from ete_netreg.network.graph import Graph
+from ete_netreg.network.pruning import major_graph
+from ete_netreg.parallel import run_tasks
+from ete_netreg.regression.estimation import Settings
+from ete_netreg.regression.formula import users_variables
+from ete_netreg.regression.integration import checked_cov_type
+from ete_netreg.regression.matching import Rename
+from ete_netreg.regression.model import NetworkGLS
+from ete_netreg.regression.notes import fixed_parameters
+from ete_netreg.regression.observations import Naming, Observations, from_table
+from ete_netreg.regression.tabular import Tabular
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison(Tabular):
+    """The models of `compare`, the best by AICc first."""
+
+    table: pd.DataFrame
+    #: The fit behind each row of the table; None where it failed.
+    results: list[Any]
+
+    def plot(self, term: str | None = None, ax: Any = None) -> Any:
+        """A forest plot of one coefficient across the models; by default the first slope."""
+        from ete_netreg.plots.forest import plot_forest
+
+        return plot_forest(self, term, ax)
+
+
+def compare(
+    formula: str,
+    data: Any,
+    network: Any,
+    *,
+    process: str | Process | Iterable[str | Process] | None = None,
+    taxon: str | None = None,
+    inheritance: str = "file",
+    measurement_error: bool = False,
+    rename: Rename = None,
+    unmatched: str = "warn",
+    reml: bool = False,
+    cov_type: str = "integrated",
+    n_jobs: int | None = None,
+) -> Comparison:
+    """Fit one formula, on the same rows, under every model.
+
+    The models are ordinary least squares; each process on the major tree; and each on the
+    network, with τ = 0.5 and with τ estimated. `process` is one process or several, by default
+    all seven. The other parameters are as in `pgls`. A model that cannot be fitted keeps its
+    row, with the reason in the column `note`.
+    """
+    checked_cov_type(cov_type)
+    settings = Settings.checked("bm", NEUTRAL_TAU, inheritance, measurement_error, reml)
+    chosen = PROCESSES if process is None else process
+    is_one = isinstance(chosen, str) or not isinstance(chosen, Iterable)
+    processes = [as_process(one) for one in ([chosen] if is_one else chosen)]  # type: ignore[arg-type, union-attr]
+    naming = Naming(taxon, rename, unmatched, settings.measurement_error)
+    observations = from_table(formula, data, network, naming, users_variables())
+    models = list(_models(observations, settings, processes))
+    tasks = ((*model, cov_type) for model in models)
+    rows, results = zip(
+        *run_tasks(_fit, tasks, total=len(models), n_jobs=n_jobs, title="Models"), strict=True
+    )
+    if not any(results):
+        raise NetregError(rows[-1]["note"])
+
+    terms = [
+        f"{kind}[{name}]" for name in _slopes(observations) for kind in ("coef", "se", "pvalue")
+    ]
+    parameters = ["tau", *(one.parameter for one in processes if one.parameter), "sigma2"]
+    columns = [
+        "graph",
+        "process",
+        "tau_fixed",
+        "k",
+        "llf",
+        "aic",
+        "aicc",
+        "delta_aicc",
+        "weight",
+        "rsquared",
+    ]
+    columns += [*dict.fromkeys(parameters), *["sigma2_error"] * settings.measurement_error, *terms]
+    table = pd.DataFrame(list(rows), columns=[*columns, "rmse", "rmse_loo", "note"])
+    table["k"] = table["k"].astype("Int64")
+    table["delta_aicc"] = table["aicc"] - table["aicc"].min()
+    support = np.exp(-table["delta_aicc"] / 2)
+    table["weight"] = support / support.sum()
+    table = table.sort_values(["aicc", "aic"], kind="stable")
+    return Comparison(table.reset_index(drop=True), [results[at] for at in table.index])
+
+
+def _models(
+    observations: Observations, settings: Settings, processes: list[Process]
+) -> Iterator[tuple[str, Observations, Settings]]:
+    graph, taxa, names = observations.graph, observations.taxa, observations.match.taxa
+    # A star with equal edges is ordinary least squares, and gives individuals their error term.
+    parent = np.concatenate([[-1], np.zeros(len(names), np.int64)])
+    star = Graph.from_tree(["", *names], parent, parent + 1.0)
+    yield "none", replace(observations, graph=star, taxa=star.tips), replace(settings, process=BM())
+    has_hybrids = bool(prune_for_fit(graph, taxa).graph.tags)
+    tree = major_graph(graph)
+    on_tree = replace(observations, graph=tree.graph, taxa=np.searchsorted(tree.source, taxa))
+    for process in processes:
+        yield "tree", on_tree, replace(settings, process=process)
+        for tau in (NEUTRAL_TAU, None) if has_hybrids else ():
+            yield "network", observations, replace(settings, process=process, tau=tau)
+
+
+def _slopes(observations: Observations) -> list[str]:
+    design = observations.sample.design
+    varies = np.ptp(design.exog, axis=0) > 0
+    return [name for name, slope in zip(design.names, varies, strict=True) if slope] or design.names
+
+
+def _fit(
+    graph: str, observations: Observations, settings: Settings, cov_type: str
+) -> tuple[dict[str, Any], Any]:
+    process = settings.process
+    label = process.name if process.value is None and process.bounds is None else repr(process)
+    row: dict[str, Any] = {
+        "graph": graph,
+        "process": "ols" if graph == "none" else label,
+        "tau_fixed": settings.tau is not None,
+    }
+    try:
+        results = NetworkGLS.of(observations, settings).results(cov_type)
+    except NetregError as error:
+        return row | {"note": str(error)}, None
+    fit, sample = results.model.estimate, observations.sample
+    row |= {name: getattr(results, name) for name in ("llf", "aic", "aicc", "rsquared", "sigma2")}
+    row |= (
+        {"k": fit.num_params, "sigma2_error": fit.sigma2_error} | fixed_parameters(fit) | fit.values
+    )
+    for kind, values in (
+        ("coef", results.params),
+        ("se", results.bse),
+        ("pvalue", results.pvalues),
+    ):
+        row |= {f"{kind}[{name}]": value for name, value in values.items()}
+    residuals = sample.rows.means(sample.endog) - sample.design.exog @ fit.params
+    row["rmse"] = math.sqrt(np.mean(residuals**2))
+    row["rmse_loo"] = math.sqrt((results.loo()["resid"] ** 2).mean())
+    row["note"] = "" if graph == "none" else " ".join(results.cautions)
+    return row, results

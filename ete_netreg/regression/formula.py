@@ -1,0 +1,175 @@
+"""Formulas, on patsy, as users of statsmodels and of R write them."""
+
+import ast
+import re
+import sys
+from collections import ChainMap
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import patsy
+import patsy.builtins
+
+from ete_netreg.arrays import Bools, Floats, Ints
+from ete_netreg.errors import DataError, NetregError, listing, users_frame
+from ete_netreg.regression.columns import is_missing, require_finite, values_of
+from ete_netreg.regression.matching import column_of
+from ete_netreg.regression.terms import FUNCTIONS, Terms
+
+_QUOTED = re.compile(r""""[^"]*"|'[^']*'|`[^`]*`""")
+
+
+def users_variables(eval_env: Any = None) -> Mapping[str, Any]:
+    """The names that the caller of the package can see, or those of `eval_env`."""
+    if isinstance(eval_env, patsy.EvalEnvironment):
+        return eval_env.namespace
+    if isinstance(eval_env, Mapping):
+        return eval_env
+    if eval_env == -1:
+        return {}
+    frame = sys._getframe(users_frame()[1] - 1 + max((eval_env or 1) - 1, 0))
+    return ChainMap(frame.f_locals, frame.f_globals)
+
+
+@dataclass(frozen=True)
+class Matrices:
+    """A formula's values on some rows. Without a response, `endog` has no column."""
+
+    endog: Floats
+    exog: Floats
+    endog_names: list[str]
+    exog_names: list[str]
+    terms: Terms
+
+
+class Formula:
+    """A formula, and the columns of `data` and the `variables` that it names."""
+
+    def __init__(self, text: str, data: pd.DataFrame, variables: Mapping[str, Any]) -> None:
+        if not isinstance(text, str):
+            raise DataError(f'The formula must be text such as "y ~ x", not {type(text).__name__}.')
+        self.text = _QUOTED.sub(lambda m: f"Q({m[0][1:-1]!r})" if m[0][0] == "`" else m[0], text)
+        self._data = data
+        if "^" in _QUOTED.sub("", text):
+            raise DataError("In Python ^ is not a power. Write I(x**2) for a square.")
+        self.columns: dict[str, pd.Series] = {}
+        self._variables: dict[str, Any] = {}
+        self._as_numbers: set[str] = set()
+        self._needs_series = False
+        with self._explained():
+            self.description = patsy.ModelDesc.from_formula(self.text)
+            for term in self.description.lhs_termlist + self.description.rhs_termlist:
+                for factor in term.factors:
+                    self._collect(ast.parse(factor.code, mode="eval").body, variables)
+        if not self.description.rhs_termlist:
+            raise DataError(
+                f'{text!r} has no predictor and no intercept. For a mean, write "y ~ 1".'
+            )
+
+    def is_complete(self) -> Bools:
+        """Which rows have a value in every column that the formula uses."""
+        missing = np.zeros(len(self._data), dtype=bool)
+        for column in self.columns.values():
+            missing |= is_missing(column)
+        return ~missing
+
+    def evaluate(self, rows: Ints, names: Sequence[str]) -> Matrices:
+        """The matrices on `rows`. `names` has the taxon of each row of the table."""
+        terms = Terms(self.text, self._cells(rows, names), self._variables, len(rows))
+        with self._explained(), np.errstate(all="ignore"):
+            response, design = terms.specify(self.description)
+            endog, exog = map(np.asarray, terms.build([response, design]))
+        if endog.shape[1] > 1:
+            raise DataError(
+                f"The response of {self.text!r} is not one column of numbers. Binary and "
+                "categorical responses are not supported; for several traits use fit_traits."
+            )
+        require_finite(endog, response.column_names, rows, names)
+        require_finite(exog, design.column_names, rows, names)
+        return Matrices(endog, exog, response.column_names, design.column_names, terms)
+
+    def evaluate_like(self, terms: Terms, rows: Ints, names: Sequence[str]) -> Floats:
+        """The design on `rows`, with the levels and centres of an earlier evaluation."""
+        with self._explained(), np.errstate(all="ignore"):
+            new = Terms(self.text, self._cells(rows, names), self._variables, len(rows))
+            exog = np.asarray(new.build([terms.design_info])[0])
+        require_finite(exog, terms.design_info.column_names, rows, names)
+        return exog
+
+    def _cells(self, rows: Ints, names: Sequence[str]) -> dict[str, Any]:
+        cells = {
+            name: values_of(column, rows, names, as_factor=name not in self._as_numbers)
+            for name, column in self.columns.items()
+        }
+        # Arrays are several times quicker in patsy, but lack the methods of a Series.
+        return {k: pd.Series(v) for k, v in cells.items()} if self._needs_series else cells
+
+    def _collect(
+        self, node: ast.AST, variables: Mapping[str, Any], as_factor: bool = False
+    ) -> None:
+        """Note the columns and the variables that one expression uses."""
+        match node:
+            case ast.Call(func=ast.Name(id="Q"), args=[ast.Constant(value=str(name))]):
+                self._resolve(name, variables, as_factor)
+            case ast.Name(id=name):
+                self._resolve(name, variables, as_factor)
+            case ast.Call(func=ast.Name(id=name), args=args, keywords=keywords):
+                if name not in FUNCTIONS and name in variables and callable(variables[name]):
+                    self._variables[name] = variables[name]
+                for part in (*args, *keywords):
+                    self._collect(part, variables, name in ("C", "factor"))
+            case ast.Attribute(value=owner):
+                if ast.unparse(node) in self._data.columns:
+                    raise DataError(self._quoting_hint())
+                self._needs_series |= ast.unparse(owner) in self._data.columns
+                self._collect(owner, variables, as_factor)
+            case _:
+                for part in ast.iter_child_nodes(node):
+                    self._collect(part, variables, as_factor)
+
+    def _resolve(self, name: str, variables: Mapping[str, Any], as_factor: bool) -> None:
+        data = self._data
+        if not as_factor:
+            self._as_numbers.add(name)
+        if name in data.columns:
+            self.columns[name] = column_of(data, name)
+        elif name in data.index.names:
+            self.columns[name] = pd.Series(data.index.get_level_values(name))
+        elif name in variables:
+            value = variables[name]
+            if isinstance(value, pd.DataFrame) or (
+                isinstance(value, pd.Series) and not value.index.equals(data.index)
+            ):
+                raise DataError(f"{name} is not a column of the table. Join it to the table first.")
+            if isinstance(value, pd.Series | np.ndarray) and value.shape == (len(data),):
+                self.columns[name] = pd.Series(value, name=name)
+            else:
+                self._variables[name] = value
+        elif name not in FUNCTIONS and not hasattr(patsy.builtins, name):
+            raise DataError(
+                self._quoting_hint()
+                or f"The table has no column {name!r}. It has {listing(data.columns, 20)}."
+            )
+
+    def _quoting_hint(self) -> str:
+        bare = _QUOTED.sub("", self.text)
+        odd = [c for c in self._data.columns if isinstance(c, str) and not c.isidentifier()]
+        odd += [c for c in self._data.columns if c in ("lambda", "class", "yield")]
+        name = max((c for c in odd if c.strip() and c in bare), key=len, default="")
+        return name and f'{name} is not a Python name. In a formula, write Q("{name}").'
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except NetregError:
+            raise
+        except (patsy.PatsyError, SyntaxError, TypeError, ValueError) as error:
+            reason = getattr(error, "message", None) or getattr(error, "msg", error)
+            raise DataError(
+                self._quoting_hint() or f"The formula {self.text!r} cannot be used: {reason}."
+            ) from None

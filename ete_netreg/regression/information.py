@@ -1,0 +1,127 @@
+"""REML's Fisher information about θ, net of σ², by the engine and in linear time.
+
+With ℓ(V) = log|V| + log|X'V⁻¹X| and M = (∂V/∂θ) Q, two close matrices give
+
+    ℓ((V₁ + V₂) / 2) - (ℓ(V₁) + ℓ(V₂)) / 2 = tr(M²) Δθ² / 8.
+
+Scaling V₂ so that ℓ(V₂) = ℓ(V₁) takes (tr M)² / (n - p) off. The mean of two matrices is the
+covariance on a doubled network, in which each tip descends from two copies of its ancestors.
+"""
+
+import itertools
+import weakref
+
+import numpy as np
+
+from ete_netreg.arrays import Floats, Ints, kernel
+from ete_netreg.covariance.plan import Plan, make_plan
+from ete_netreg.covariance.structure import Structure
+from ete_netreg.covariance.sweep import sweep
+from ete_netreg.regression.likelihood import LLF, REML_LOGDET, Likelihood, batches
+from ete_netreg.regression.surface import Surface
+
+_SPACING = 2e-4
+
+
+def information(surface: Surface, points: Floats, fits: Floats) -> Floats:
+    """The matrix at each point, by the surface's coordinates. NaN where V is singular."""
+    theta, size = surface.theta(points), len(surface.axes)
+    steps, spacings = np.zeros((size, *theta.shape)), np.empty((size, len(points)))
+    for index, axis in enumerate(surface.axes):
+        slope = axis.slope(theta[:, axis.slot])
+        # Far down a log scale, a step that followed it would be lost in rounding.
+        step = np.maximum(_SPACING * slope, 1e-6 * (axis.bounds[1] - axis.bounds[0]))
+        steps[index, :, axis.slot] = np.where(points[:, index] < 0.99, step, -step)
+        spacings[index] = steps[index, :, axis.slot] / slope
+
+    matrices = np.empty((len(points), size, size))
+    own = [_divergence(surface.likelihood, theta, fits, theta + step) for step in steps]
+    for i in range(size):
+        matrices[:, i, i] = own[i] / spacings[i] ** 2
+    for i, j in itertools.combinations(range(size), 2):
+        # Between the two steps' ends, the cross term enters with a minus sign.
+        first = theta + steps[i]
+        apart = _divergence(
+            surface.likelihood, first, surface.likelihood.fits(first), theta + steps[j]
+        )
+        cross = (own[i] + own[j] - apart) / (2 * spacings[i] * spacings[j])
+        matrices[:, i, j] = matrices[:, j, i] = cross
+    return matrices
+
+
+def _divergence(likelihood: Likelihood, first: Floats, fits: Floats, second: Floats) -> Floats:
+    """Δθ' I Δθ between each row of `first`, whose `fits` are known, and that of `second`."""
+    structure, sample = likelihood.structure, likelihood.sample
+    plan, twin, edge_source = _doubled(structure)
+    parts = []
+    for batch in batches(np.arange(len(first)), 3 * len(structure.gamma)):
+        one = structure.equations(first[batch], likelihood.counts)
+        two = structure.equations(second[batch], likelihood.counts)
+        own = sweep(structure.plan, two.coefficient, two.variance, sample.columns)
+        other = likelihood.tabulate(*own, two.error[: len(batch)])
+        here = fits[batch]
+        scale = np.exp(
+            (here[:, REML_LOGDET] - other[:, REML_LOGDET]) / (likelihood.num_rows - sample.width)
+        )
+        mixed = _mix(*one[:2], *two[:2], scale, twin, edge_source, len(structure.tips))
+        error = (one.error[: len(batch)] + scale * two.error[: len(batch)]) / 2
+        mean = likelihood.tabulate(*sweep(plan, *mixed, sample.columns), error)
+        usable = np.isfinite(here[:, LLF] + other[:, LLF] + mean[:, LLF])
+        parts.append(np.where(usable, 8 * (mean[:, REML_LOGDET] - here[:, REML_LOGDET]), np.nan))
+    return np.concatenate(parts)
+
+
+_DOUBLED: weakref.WeakKeyDictionary[Structure, tuple[Plan, Ints, Ints]] = (
+    weakref.WeakKeyDictionary()
+)
+
+
+def _doubled(structure: Structure) -> tuple[Plan, Ints, Ints]:
+    """The doubled network's plan, each node's twin (a tip is its own), and each edge's source.
+
+    Its nodes are the originals, then copies of the inner ones. A copied edge's number is
+    given as the original's plus the number of edges.
+    """
+    if structure not in _DOUBLED:
+        graph = structure.graph
+        num_nodes, num_edges = graph.num_nodes, graph.num_edges
+        inner = (~graph.is_tip).nonzero()[0]
+        twin = np.arange(num_nodes + 1)
+        twin[inner], twin[-1] = num_nodes + np.arange(len(inner)), -1
+        parent = np.concatenate([graph.parent, twin[graph.parent]])
+        child = np.concatenate([graph.child, twin[graph.child]])
+        minor = np.arange(num_nodes, num_edges)
+        minor = np.concatenate([minor, minor + num_edges, graph.tips + num_edges])
+        minor = minor[child[minor].argsort(kind="stable")]
+        source = np.concatenate([np.arange(num_nodes), inner + num_edges, minor])
+        plan = make_plan(parent[source], child[source], num_nodes + len(inner), structure.tips)
+        _DOUBLED[structure] = plan, twin[:-1], source
+    return _DOUBLED[structure]
+
+
+@kernel
+def _mix(
+    coefficient: Floats,
+    variance: Floats,
+    other_coefficient: Floats,
+    other_variance: Floats,
+    scale: Floats,
+    twin: Ints,
+    source: Ints,
+    num_tips: int,
+) -> tuple[Floats, Floats]:
+    """The doubled network's equations for ``(V + scale * other V) / 2``."""
+    num_edges, width = coefficient.shape
+    mixed_coefficient = np.zeros((len(source), width))
+    mixed_variance = np.zeros((2 * len(twin) - num_tips, width))
+    for edge in range(len(source)):
+        for k in range(width):
+            if source[edge] < num_edges:
+                mixed_coefficient[edge, k] = coefficient[source[edge], k]
+            else:
+                mixed_coefficient[edge, k] = other_coefficient[source[edge] - num_edges, k]
+    for node in range(len(twin)):
+        for k in range(len(scale)):
+            mixed_variance[node, k] += variance[node, k] / 2
+            mixed_variance[twin[node], k] += scale[k] * other_variance[node, k] / 2
+    return mixed_coefficient, mixed_variance

@@ -1,0 +1,116 @@
+"""The likelihood at many θ at once, with the coefficients and the variance profiled out."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ete_netreg.arrays import Floats, kernel
+from ete_netreg.covariance.lanes import LANES
+from ete_netreg.covariance.structure import Structure
+from ete_netreg.covariance.sweep import sweep
+from ete_netreg.regression.sample import Sample
+
+# The columns of a table of fits, which has one row per θ. LLF is ML's or REML's, as asked.
+# LOGDET is log|V| and REML_LOGDET adds log|X'V⁻¹X|. From STEP on come the coefficients
+# on the design's basis, then their (X'V⁻¹X)⁻¹. Where V is singular both llf are -inf.
+LLF, REML_LLF, RSS, LOGDET, REML_LOGDET, ERROR, STEP = range(7)
+
+# Edges times θ per sweep: few enough to stay in the processor's cache.
+_CELLS = 2**15
+
+
+def batches(theta: Floats, num_edges: int) -> Iterator[Floats]:
+    size = LANES * max(_CELLS // (LANES * num_edges), 1)
+    return (theta[first : first + size] for first in range(0, len(theta), size))
+
+
+class Likelihood:
+    """One sample under one covariance structure."""
+
+    def __init__(self, structure: Structure, sample: Sample, reml: bool) -> None:
+        self.structure, self.sample, self.reml = structure, sample, reml
+        rows = sample.rows
+        self.counts = rows.counts if rows.num_within else None
+        self.num_rows = len(rows.taxon)
+        #: What the residual sum of squares is divided by to estimate σ².
+        self.divisor = self.num_rows - sample.width * reml
+        self._count_logdet = float(np.log(rows.counts).sum()) if rows.num_within else 0.0
+
+    def fits(self, theta: Floats) -> Floats:
+        """The table of fits at the rows of `theta`."""
+        num_edges = len(self.structure.gamma)
+        if len(theta) <= LANES or len(theta) * num_edges <= _CELLS:
+            return self._fits(theta)
+        return np.concatenate([self._fits(batch) for batch in batches(theta, num_edges)])
+
+    def _fits(self, theta: Floats) -> Floats:
+        coefficient, variance, error = self.structure.equations(theta, self.counts)
+        logdets, triangles = sweep(self.structure.plan, coefficient, variance, self.sample.columns)
+        return self.tabulate(logdets, triangles, error[: len(theta)])
+
+    def tabulate(self, logdets: Floats, triangles: Floats, error: Floats) -> Floats:
+        """The table of fits from a sweep over the taxa's means."""
+        sample = self.sample
+        return _tabulate(
+            logdets,
+            triangles,
+            error,
+            sample.width,
+            self.num_rows,
+            sample.rows.num_within,
+            sample.within_ss,
+            self._count_logdet,
+            sample.design.logdet,
+            self.reml,
+        )
+
+
+@kernel
+def _tabulate(
+    logdets: Floats,
+    triangles: Floats,
+    error: Floats,
+    width: int,
+    num_rows: int,
+    num_within: int,
+    within_ss: float,
+    count_logdet: float,
+    design_logdet: float,
+    reml: bool,
+) -> Floats:
+    table = np.zeros((len(error), STEP + width + width * width))
+    inverse, side = np.zeros((width, width + 1)), width + 1
+    for k in range(len(error)):
+        at = k * side * side
+        rss, logdet = triangles[at + side * side - 1], logdets[k] + count_logdet
+        if num_within:
+            rss += within_ss / error[k]
+            logdet += num_within * math.log(error[k])
+        reml_logdet = logdet + design_logdet
+        for i in range(width):
+            reml_logdet += math.log(triangles[at + i * side + i])
+        if not math.isfinite(reml_logdet + math.log(rss)):
+            table[k, LLF] = table[k, REML_LLF] = -math.inf
+            continue
+        free = num_rows - width
+        full = -0.5 * (num_rows * (math.log(2 * math.pi * rss / num_rows) + 1) + logdet)
+        restricted = -0.5 * (free * (math.log(2 * math.pi * rss / free) + 1) + reml_logdet)
+        table[k, LLF], table[k, REML_LLF] = restricted if reml else full, restricted
+        table[k, RSS], table[k, ERROR] = rss, error[k]
+        table[k, LOGDET], table[k, REML_LOGDET] = logdet, reml_logdet
+
+        for i in range(width - 1, -1, -1):  # The unit triangle's inverse; it ends in -β.
+            inverse[i, i] = 1.0
+            for j in range(i + 1, side):
+                inverse[i, j] = -triangles[at + i * side + j]
+                for m in range(i + 1, min(j, width)):
+                    inverse[i, j] -= triangles[at + i * side + m] * inverse[m, j]
+            table[k, STEP + i] = -inverse[i, width]
+            for j in range(i, width):
+                total = 0.0
+                for m in range(j, width):
+                    total += inverse[i, m] * inverse[j, m] / triangles[at + m * side + m]
+                table[k, STEP + width + i * width + j] = total
+                table[k, STEP + width + j * width + i] = total
+    return table

@@ -1,0 +1,305 @@
+"""`NetworkGLS`, the statsmodels model, and `pgls`, the one-call way to fit it."""
+
+import copy
+import math
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from statsmodels.base.data import ModelData, PandasData
+from statsmodels.regression.linear_model import GLS
+
+from ete_netreg.arrays import Floats
+from ete_netreg.covariance.processes import Process
+from ete_netreg.covariance.structure import SHARE
+from ete_netreg.errors import DataError, NetregError, warn
+from ete_netreg.regression.estimation import Estimate, Settings, estimate
+from ete_netreg.regression.formula import users_variables
+from ete_netreg.regression.integration import checked_cov_type
+from ete_netreg.regression.likelihood import ERROR, RSS
+from ete_netreg.regression.matching import Rename
+from ete_netreg.regression.observations import (
+    Naming,
+    Observations,
+    as_table,
+    from_arrays,
+    from_table,
+)
+from ete_netreg.regression.results import NetworkGLSResults, NetworkGLSResultsWrapper
+
+
+class NetworkGLS(GLS):
+    """Generalised least squares whose errors follow a phylogenetic network.
+
+    Parameters
+    ----------
+    endog, exog : array_like
+        The response and the design. No intercept is added.
+    network : Network, ete3 or ete4 tree, Newick text or path
+    taxa : sequence of str, optional
+        Each row's taxon. By default the index of `endog` or `exog`.
+    missing : {"none", "raise", "drop"}
+        A NaN is an error unless this is "drop".
+
+    The other parameters are as in `pgls`.
+    """
+
+    def __init__(
+        self,
+        endog: Any,
+        exog: Any = None,
+        network: Any = None,
+        taxa: Any = None,
+        *,
+        process: str | Process = "bm",
+        tau: float | None = None,
+        inheritance: str = "file",
+        measurement_error: bool = False,
+        rename: Rename = None,
+        unmatched: str = "warn",
+        reml: bool = False,
+        missing: str = "none",
+    ) -> None:
+        settings = Settings.checked(process, tau, inheritance, measurement_error, reml)
+        naming = Naming(None, rename, unmatched, settings.measurement_error)
+        self._set_up(from_arrays(endog, exog, taxa, network, naming, missing), settings)
+
+    @classmethod
+    def from_formula(
+        cls,
+        formula: str,
+        data: Any,
+        subset: Any = None,
+        *,
+        network: Any = None,
+        taxon: str | None = None,
+        process: str | Process = "bm",
+        tau: float | None = None,
+        inheritance: str = "file",
+        measurement_error: bool = False,
+        rename: Rename = None,
+        unmatched: str = "warn",
+        reml: bool = False,
+        missing: str = "drop",
+        eval_env: Any = None,
+    ) -> "NetworkGLS":
+        """The model of a formula. `subset` picks rows as ``data.loc`` does; see `pgls`."""
+        settings = Settings.checked(process, tau, inheritance, measurement_error, reml)
+        naming = Naming(taxon, rename, unmatched, settings.measurement_error)
+        if subset is not None and network is not None:
+            data = as_table(data, taxon).loc[subset]
+        variables = users_variables(eval_env)
+        return cls.of(from_table(formula, data, network, naming, variables, missing), settings)
+
+    @classmethod
+    def of(cls, observations: Observations, settings: Settings) -> "NetworkGLS":
+        """The model of rows that are already matched and checked."""
+        model = cls.__new__(cls)
+        model._set_up(observations, settings)
+        return model
+
+    def _set_up(self, observations: Observations, settings: Settings) -> None:
+        self._observations: Observations | None = observations
+        self.settings = settings
+        self._structure = settings.structure(observations.graph, observations.taxa)
+        sample = observations.sample
+        exog = sample.design.exog[sample.rows.taxon]
+        super().__init__(sample.endog.copy(), exog, hasconst=sample.design.constant is not None)
+        if observations.terms is not None:
+            self.formula = observations.terms.text
+        self._data_attr += ["_observations", "_structure", "estimate", "data.terms"]
+
+    def _handle_data(self, endog: Any, exog: Any, missing: str, hasconst: bool, **_: Any) -> Any:
+        observations = self.observations
+        data = (ModelData if observations.labels is None else _LabelledData)(
+            endog, exog, hasconst=hasconst
+        )
+        data.labels, data.terms = observations.labels, observations.terms
+        data.ynames, data.xnames = observations.endog_name, list(observations.sample.design.names)
+        self.sigma = self.cholsigmainv = None
+        return data
+
+    def initialize(self) -> None:
+        sample = self.observations.sample
+        self.nobs, self.rank = float(len(sample.endog)), sample.width
+        self.df_model = float(sample.width - self.k_constant)
+        self.df_resid = float(sample.num_taxa - sample.width)
+
+    @property
+    def observations(self) -> Observations:
+        if self._observations is None:
+            raise NetregError("This needs the data, which remove_data() has dropped.")
+        return self._observations
+
+    @property
+    def taxa(self) -> list[str]:
+        """The tip of each row."""
+        names = self.observations.match.taxa
+        return [names[taxon] for taxon in self.observations.sample.rows.taxon.tolist()]
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        """The likelihood's maximum, searched for on first use."""
+        return estimate(self._structure, self.observations.sample, self.settings)
+
+    @property
+    def network_share(self) -> float:
+        """The engine's V over the V of `whiten`, whose network part is multiplied by σ² alone."""
+        return 1 - float(self.estimate.theta[SHARE]) or 1.0
+
+    @cached_property
+    def wendog(self) -> Floats:
+        return self.whiten(self.endog)
+
+    @cached_property
+    def wexog(self) -> Floats:
+        return self.whiten(self.exog)
+
+    def whiten(self, x: ArrayLike) -> Floats:
+        """Independent contrasts of `x`, of variance σ² under the fitted V. They are not by taxon."""
+        values, rows = np.asarray(x, dtype=float), self.observations.sample.rows
+        if values.shape[:1] != rows.taxon.shape:
+            raise DataError(f"whiten needs the model's {len(rows.taxon)} rows, not {values.shape}.")
+        matrix = values.reshape(len(values), -1)
+        whitened = self.estimate.factor.whiten(rows.means(matrix))
+        if rows.num_within:
+            within = rows.contrasts(matrix) / math.sqrt(self.estimate.fit[ERROR])
+            whitened = np.vstack([whitened, within])
+        return whitened.reshape(values.shape) * math.sqrt(self.network_share)
+
+    def loglike(self, params: ArrayLike) -> float:
+        """The log-likelihood of `params` at the fitted θ, with σ² profiled out."""
+        fit = self.estimate
+        away = self.wexog @ (np.asarray(params, dtype=float) - fit.params)
+        excess = away @ away / (fit.fit[RSS] * self.network_share)
+        return fit.llf - fit.likelihood.divisor / 2 * math.log1p(excess)
+
+    def fit(
+        self,
+        method: str = "pinv",
+        cov_type: str = "integrated",
+        cov_kwds: None = None,
+        use_t: bool | None = None,
+        *,
+        reml: bool | None = None,
+    ) -> NetworkGLSResultsWrapper:
+        """Estimate θ and the coefficients.
+
+        `cov_type` and `reml` are as in `pgls`. Both of statsmodels' methods give the same result.
+        """
+        checked_cov_type(cov_type)
+        if method not in ("pinv", "qr") or cov_kwds:
+            raise NetregError('method must be "pinv" or "qr", and cov_kwds has no use here.')
+        results = self.results(cov_type, reml, use_t)
+        for caution in results.cautions:
+            warn(caution)
+        return results
+
+    def results(
+        self, cov_type: str, reml: bool | None = None, use_t: bool | None = None
+    ) -> NetworkGLSResultsWrapper:
+        """Fit without warnings, on a copy, so that one fit cannot change another."""
+        if reml is not None and reml != self.settings.reml:
+            return self.of(self.observations, replace(self.settings, reml=bool(reml))).results(
+                cov_type, None, use_t
+            )
+        model = copy.copy(self)
+        model.data = copy.copy(self.data)
+        return NetworkGLSResultsWrapper(NetworkGLSResults(model, cov_type, use_t))
+
+    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
+        """Not available: statsmodels' version takes the rows as independent."""
+        raise NetregError("NetworkGLS refuses this method, which takes the rows as independent.")
+
+    fit_regularized = hessian_factor = get_distribution = _refuse
+
+
+class _LabelledData(PandasData):
+    """Plain arrays whose results get pandas labels, and a formula that survives pickling."""
+
+    @property
+    def row_labels(self) -> pd.Index:
+        return self.labels
+
+    @property
+    def model_spec(self) -> Any:
+        if self.terms is None:
+            raise AttributeError("model_spec needs a fit from a formula, with its data.")
+        return self.terms.design_info
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """The columns that the formula uses, on the fit's rows."""
+        if self.terms is None:
+            raise AttributeError("frame needs a fit from a formula, with its data.")
+        return pd.DataFrame(self.terms.cells, range(len(self.labels))).set_axis(self.labels)
+
+
+def pgls(
+    formula: str,
+    data: Any,
+    network: Any,
+    *,
+    taxon: str | None = None,
+    process: str | Process = "bm",
+    tau: float | None = None,
+    inheritance: str = "file",
+    measurement_error: bool = False,
+    rename: Rename = None,
+    unmatched: str = "warn",
+    reml: bool = False,
+    cov_type: str = "integrated",
+) -> NetworkGLSResultsWrapper:
+    """Fit a linear regression between traits of the tips of a network or a tree.
+
+    Parameters
+    ----------
+    formula : str
+        As in statsmodels or R, such as ``"log(mass) ~ temperature + factor(habitat)"``.
+    data : DataFrame or path
+    network : Network, ete3 or ete4 tree, Newick text or path
+    taxon : str, optional
+        The column of the taxa's names. By default the index, else the column that holds them.
+    process : str or Process
+        "bm", "ou", "ou_random_root", "eb", "lambda", "delta" or "kappa", or an instance such
+        as ``OU(0.3)`` or ``Lambda(bounds=(0, 1.3))``.
+    tau : float, optional
+        Fixes the hybrid parameter; 0.5 is neutral. By default it is estimated on [0, 10].
+    inheritance : {"file", "equal"}
+        Whether a hybrid's parents count by the network's γ or equally.
+    measurement_error : bool
+        Estimate a variance that every row has of its own. Allows several rows per taxon.
+    rename : dict or function, optional
+        Turns the tips' names into the table's.
+    unmatched : {"warn", "raise", "drop"}
+        What to do about tips without a row and rows without a tip.
+    reml : bool
+        Restricted maximum likelihood.
+    cov_type : {"integrated", "nonrobust"}
+        Standard errors that allow for the uncertainty of τ and the process's parameter, or
+        the classical ones, which take them as known.
+
+    Examples
+    --------
+    >>> data = pd.DataFrame({"x": [1, 2, 4, 3, 6], "y": [2, 1, 5, 6, 7]}, index=list("ABCDE"))
+    >>> fit = pgls("y ~ x", data, "((A:1,B:1):1,((C:0.5,D:0.5):0.5,E:1):1);")
+    >>> fit.params.round(4).tolist()
+    [1.8353, 0.6647]
+    """
+    model = NetworkGLS.from_formula(
+        formula,
+        data,
+        network=network,
+        taxon=taxon,
+        process=process,
+        tau=tau,
+        inheritance=inheritance,
+        measurement_error=measurement_error,
+        rename=rename,
+        unmatched=unmatched,
+        reml=reml,
+    )
+    return model.fit(cov_type=cov_type)

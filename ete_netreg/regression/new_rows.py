@@ -1,0 +1,72 @@
+"""The tips that a user wants predicted, and their predictors."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ete_netreg.arrays import Floats, Ints
+from ete_netreg.errors import DataError, listing, warn
+from ete_netreg.regression.columns import require_finite
+from ete_netreg.regression.formula import Formula
+from ete_netreg.regression.matching import Matching, row_names
+from ete_netreg.regression.observations import Observations, as_table
+from ete_netreg.regression.sample import Rows
+
+
+def new_rows(observations: Observations, data: Any, taxon: str | None) -> tuple[Ints, Floats]:
+    """The tips of `data` that are not in the fit, and a row of the design for each."""
+    graph, terms, design = observations.graph, observations.terms, observations.sample.design
+    table = pd.DataFrame(index=graph.tip_names) if data is None else as_table(data, taxon)
+    if taxon is None and observations.taxon_column in table.columns:
+        taxon = observations.taxon_column
+    formula = None if terms is None else Formula(terms.right_side, table, terms.variables)
+    names = row_names(
+        table, taxon, graph, design.names if formula is None else list(formula.columns)
+    )
+    matching = Matching(graph, names, "drop")
+    if formula is None:
+        exog = _named_columns(table, observations)
+        is_complete = ~np.isnan(exog).any(axis=1)
+    else:
+        is_complete = formula.is_complete()
+
+    is_new = (matching.tip >= 0) & ~np.isin(graph.tips[matching.tip], observations.taxa)
+    reasons = {
+        "are no tips of the network": matching.tip < 0,
+        "lack a predictor": is_new & ~is_complete,
+    }
+    skipped = " ".join(
+        f"These rows {reason}: {listing(dict.fromkeys(names[row] for row in np.flatnonzero(rows)))}."
+        for reason, rows in reasons.items()
+        if rows.any()
+    )
+    rows = np.flatnonzero(is_new & is_complete)
+    if not len(rows):
+        raise DataError(
+            "There is no tip to predict: give rows for tips that are not in the fit. "
+            f"For the fit's own taxa see loo(). {skipped}".rstrip()
+        )
+    if skipped:
+        warn(f"Not predicted. {skipped}")
+    if formula is None or terms is None:
+        exog = exog[rows]
+        require_finite(exog, design.names, rows, names)
+    else:
+        exog = formula.evaluate_like(terms, rows, names)
+    tips, taxon_of_row = matching.taxa(rows, allow_individuals=True)
+    return tips, Rows(taxon_of_row).means(exog)
+
+
+def _named_columns(table: pd.DataFrame, observations: Observations) -> Floats:
+    """For a fit from arrays: the design's columns by name. A constant one may be absent."""
+    design = observations.sample.design
+    exog = np.empty((len(table), len(design.names)))
+    for at, name in enumerate(design.names):
+        if name in table.columns:
+            exog[:, at] = pd.to_numeric(table[name], errors="coerce")
+        elif np.ptp(design.exog[:, at]) == 0:
+            exog[:, at] = design.exog[0, at]
+        else:
+            raise DataError(f"The table needs the fit's columns {listing(design.names)}.")
+    return exog

@@ -1,0 +1,122 @@
+"""The words under a summary's tables: what a reader must know not to misread them."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from ete_netreg.covariance.processes import OU, OURandomRoot
+from ete_netreg.covariance.structure import NEUTRAL_TAU, SHARE, TAU, VALUE
+from ete_netreg.covariance.validity import are_contemporaneous, doubts
+from ete_netreg.errors import FitError, listing
+from ete_netreg.regression.estimation import Estimate
+
+
+def neutral_refit(results: Any, fit: Estimate) -> Any:
+    """The same model at τ = 0.5, if τ was estimated and that model can be fitted."""
+    if "tau" not in fit.values:
+        return None
+    model = results.model
+    try:
+        neutral = model.of(model.observations, replace(model.settings, tau=NEUTRAL_TAU))
+        return neutral.results(results.cov_type, use_t=results.use_t)._results
+    except FitError:
+        return None
+
+
+def fixed_parameters(fit: Estimate) -> dict[str, float]:
+    structure = fit.likelihood.structure
+    slots = {"tau": TAU} if structure.graph.tags else {}
+    if structure.process.parameter is not None:
+        slots[structure.process.parameter] = VALUE
+    return {name: float(fit.theta[slot]) for name, slot in slots.items() if name not in fit.values}
+
+
+def process_value(fit: Estimate) -> float:
+    return float(fit.theta[VALUE])
+
+
+def has_half_life(fit: Estimate) -> bool:
+    return isinstance(fit.likelihood.structure.process, OU)
+
+
+def half_life(alpha: float) -> float:
+    return math.log(2) / alpha if alpha else math.inf
+
+
+def notes(results: Any, fit: Estimate, neutral: Any, alpha: float | None) -> list[str]:
+    """The notes, in order. Without `alpha`, those that need the profile intervals are left out."""
+    structure, sample = fit.likelihood.structure, fit.likelihood.sample
+    lines = [_errors(results, fit), *_hybrids(results, fit, neutral, alpha)]
+    for axis, at_bound in zip(fit.axes, fit.at_bound, strict=True):
+        if axis.slot == SHARE and fit.sigma2 == 0:
+            lines.append(
+                "All the variance is put down to measurement error, and none to the network."
+            )
+        elif at_bound and (axis.slot != TAU or fit.theta[TAU] > 1):
+            lines.append(f"The estimate of {axis.name} is at a bound, so it has no standard error.")
+    if isinstance(structure.process, OURandomRoot) and "alpha" in fit.values:
+        lines.append(
+            "With a random root, the intercept's standard error depends on the lower bound of alpha."
+        )
+    if sample.rows.num_within:
+        lines.append(
+            f"The {len(sample.endog)} rows are individuals of {sample.num_taxa} taxa. Predictors are "
+            "replaced by their taxon means, so slopes and R² are between species, and degrees of "
+            "freedom count taxa."
+        )
+    if not results.k_constant:
+        lines.append("Without an intercept, R² is measured from 0.")
+    if not are_contemporaneous(structure.edges.tip_depth):
+        lines.append("The tips are at unequal depths, so the deeper ones count as more variable.")
+    if results.match.losses():
+        lines.append(f"Left out. {' '.join(results.match.losses())}")
+    return lines + results.cautions + doubts(structure.whole)
+
+
+def _errors(results: Any, fit: Estimate) -> str:
+    if not fit.axes:
+        return "Standard errors assume that the network and the process are right."
+    free = " and ".join(fit.values)
+    if results.cov_type == "integrated":
+        return f"Standard errors and tests are integrated over the uncertainty in {free}."
+    return (
+        f"Standard errors are classical: they take {free} as known, and with few taxa are too "
+        'narrow. The default, cov_type="integrated", allows for that.'
+    )
+
+
+def _hybrids(results: Any, fit: Estimate, neutral: Any, alpha: float | None) -> list[str]:
+    graph = fit.likelihood.structure.graph
+    if not graph.tags:
+        return ["No hybrid is among these taxa's ancestors, so τ (tau) plays no part."]
+    hybrids = (graph.describe_hybrid(node) for node in graph.parent_edges)
+    lines = [
+        f"Hybrids: {listing(hybrids)}.",
+        "τ (tau) scales how far hybrids lie from the regression line. 0.5 is neutral: a hybrid "
+        "inherits its parents' weighted mean deviation. Above 0.5 that is amplified, and at 0 it "
+        "is lost. τ has no direction and is not hybrid vigour (see test_shifts); a wrong process "
+        "moves it too.",
+    ]
+    if "tau" not in fit.values:
+        return lines
+    if fit.theta[TAU] < 1e-5:
+        lines.append(
+            "The estimate τ = 0 is at its lower bound. With few hybrids that is common even when "
+            "the truth is 0.5, above all under ML. It is no evidence against inheritance."
+        )
+    if alpha is not None:
+        low, high = results.evo_conf_int(alpha).loc["tau"]
+        if low <= NEUTRAL_TAU <= high and (low == 0 or high == 10):
+            lines.append(
+                f"The data leave τ undetermined: any value from {low:.3g} to {high:.3g} fits, "
+                "the neutral 0.5 among them."
+            )
+    if neutral is not None and alpha is not None:
+        turns = (results.pvalues < alpha) != (neutral.pvalues < alpha)
+        names = [name for name, turn in zip(results.model.exog_names, turns, strict=True) if turn]
+        if names:
+            lines.append(
+                f"At the {alpha:.0%} level the conclusion about {listing(names)} differs between "
+                "τ estimated and τ = 0.5."
+            )
+    return lines

@@ -1,0 +1,165 @@
+"""From what a user passes, a formula and a table or arrays, to a sample on a network's tips."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ete_netreg.arrays import Floats, Ints
+from ete_netreg.covariance.validity import warn_of_doubts
+from ete_netreg.errors import DataError, NetregError, NetworkError
+from ete_netreg.formats.tables import read_traits
+from ete_netreg.network.graph import Graph
+from ete_netreg.network.sources import as_graph
+from ete_netreg.regression.columns import require_finite
+from ete_netreg.regression.formula import Formula
+from ete_netreg.regression.matching import Match, Matching, Rename, renamed, row_names, texts
+from ete_netreg.regression.sample import Design, Rows, Sample
+from ete_netreg.regression.terms import Terms
+
+
+@dataclass(frozen=True)
+class Naming:
+    """How the user wants rows matched to tips."""
+
+    taxon: str | None = None
+    rename: Rename = None
+    unmatched: str = "warn"
+    allow_individuals: bool = False
+
+    def graph(self, network: Any) -> Graph:
+        if network is None:
+            raise NetworkError("A network is needed: pass network= a tree, Newick text or a path.")
+        return renamed(as_graph(network), self.rename)
+
+
+@dataclass(frozen=True)
+class Observations:
+    """The rows of a fit, on the tips `taxa` of `graph`."""
+
+    graph: Graph
+    taxa: Ints
+    sample: Sample
+    match: Match
+    endog_name: str
+    #: The rows' labels in the user's table; None for plain arrays.
+    labels: pd.Index | None
+    #: None without a formula.
+    terms: Terms | None = None
+    taxon_column: str | None = None
+
+
+def as_table(data: Any, taxon: str | None) -> pd.DataFrame:
+    if isinstance(data, pd.DataFrame):
+        return data
+    if isinstance(data, str | os.PathLike):
+        return read_traits(data, taxon)
+    if isinstance(data, Mapping):
+        try:
+            return pd.DataFrame(data)
+        except ValueError as error:
+            raise DataError(f"The columns do not make a table: {error}.") from None
+    raise DataError(f"The data must be a DataFrame or a path, not {type(data).__name__}.")
+
+
+def design_of(exog: Floats, names: list[str], taxon: Ints) -> tuple[Design, Rows]:
+    rows = Rows(taxon)
+    return Design(rows.means(exog), names), rows
+
+
+def from_table(
+    text: str,
+    data: Any,
+    network: Any,
+    naming: Naming,
+    variables: Mapping[str, Any],
+    missing: str = "drop",
+) -> Observations:
+    table, graph = as_table(data, naming.taxon), naming.graph(network)
+    formula = Formula(text, table, variables)
+    if not formula.description.lhs_termlist:
+        raise DataError(f'The formula {text!r} has no response. Write it as in "y ~ x".')
+    names = row_names(table, naming.taxon, graph, list(formula.columns))
+    matching = Matching(graph, names, naming.unmatched)
+    rows, match = _accept(matching, formula.is_complete(), missing)
+    taxa, taxon = matching.taxa(rows, naming.allow_individuals)
+    matrices = formula.evaluate(rows, names)
+    (name,) = matrices.endog_names
+    sample = Sample(
+        matrices.endog[:, 0], *design_of(matrices.exog, matrices.exog_names, taxon), name
+    )
+    warn_of_doubts(graph)
+    labels = table.index if len(rows) == len(table) else table.index[rows]
+    return Observations(graph, taxa, sample, match, name, labels, matrices.terms, naming.taxon)
+
+
+def from_arrays(
+    endog: Any, exog: Any, taxa: Any, network: Any, naming: Naming, missing: str
+) -> Observations:
+    graph = naming.graph(network)
+    indexes = [part.index for part in (endog, exog) if isinstance(part, pd.Series | pd.DataFrame)]
+    if len(indexes) == 2 and not indexes[0].equals(indexes[1]):
+        raise DataError("endog and exog have different indexes. Align them first.")
+    if isinstance(taxa, str):
+        raise DataError("taxa must list one name per row. For a column's name, use a formula.")
+    if taxa is None and not indexes:
+        raise DataError("Rows are never matched by position: pass taxa=, one name per row.")
+    names = row_names(pd.DataFrame(index=indexes[0]), None, graph) if taxa is None else texts(taxa)
+    y, x = (
+        _matrix(endog, "endog"),
+        np.ones((len(names), 1)) if exog is None else _matrix(exog, "exog"),
+    )
+    if y.shape[1] != 1 or not x.shape[1] or not len(y) == len(x) == len(names):
+        raise DataError(
+            f"endog must be one column, with as many rows as exog and taxa: their shapes are "
+            f"{np.shape(endog)}, {x.shape} and ({len(names)},)."
+        )
+    (name,) = _column_names(endog) or ["y"]
+    exog_names = _column_names(exog) or _numbered(x)
+    matching = Matching(graph, names, naming.unmatched)
+    rows, match = _accept(matching, ~(np.isnan(y[:, 0]) | np.isnan(x).any(axis=1)), missing)
+    require_finite(y[rows], [name], rows, names)
+    require_finite(x[rows], exog_names, rows, names)
+    nodes, taxon = matching.taxa(rows, naming.allow_individuals)
+    sample = Sample(y[rows, 0], *design_of(x[rows], exog_names, taxon), name)
+    warn_of_doubts(graph)
+    return Observations(graph, nodes, sample, match, name, indexes[0][rows] if indexes else None)
+
+
+def _accept(matching: Matching, is_complete: Any, missing: str) -> tuple[Ints, Match]:
+    if missing not in ("none", "raise", "drop"):
+        raise NetregError(f'missing must be "none", "raise" or "drop", not {missing!r}.')
+    if missing != "drop" and not is_complete[matching.tip >= 0].all():
+        gaps = matching.report(np.flatnonzero((matching.tip >= 0) & is_complete))
+        raise DataError(f'{gaps.losses()[-1]} To leave out rows with a NaN, pass missing="drop".')
+    return matching.accept(is_complete)
+
+
+def _matrix(values: Any, role: str) -> Floats:
+    try:
+        if isinstance(values, pd.Series | pd.DataFrame):
+            values = values.to_numpy(dtype=float, na_value=np.nan)
+        matrix = np.ma.filled(np.ma.asarray(values, dtype=float), np.nan)
+    except (TypeError, ValueError) as error:
+        raise DataError(f"{role} must hold only numbers: {error}.") from None
+    if matrix.ndim not in (1, 2):
+        raise DataError(f"{role} must have one or two dimensions, not {matrix.ndim}.")
+    return matrix[:, None] if matrix.ndim == 1 else matrix
+
+
+def _column_names(values: Any) -> list[str]:
+    if isinstance(values, pd.DataFrame):
+        return list(values.columns)
+    return [values.name] if isinstance(values, pd.Series) and values.name else []
+
+
+def _numbered(exog: Floats) -> list[str]:
+    """Names as statsmodels gives them: const, x1, x2, …"""
+    is_constant = (exog == exog[:1]).all(axis=0)
+    numbers = np.cumsum(~is_constant)
+    return [
+        "const" if flat else f"x{number}" for flat, number in zip(is_constant, numbers, strict=True)
+    ]

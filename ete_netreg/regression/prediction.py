@@ -1,0 +1,133 @@
+"""What a fit says of single nodes: new tips, ancestors, and each taxon when left out."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ete_netreg.arrays import Floats, Ints
+from ete_netreg.covariance.factor import Factor
+from ete_netreg.covariance.structure import SHARE, Structure
+from ete_netreg.errors import FitError, NetregError
+from ete_netreg.network.graph import Graph
+from ete_netreg.regression.estimation import Estimate
+from ete_netreg.regression.likelihood import ERROR
+from ete_netreg.regression.observations import Observations
+
+
+def leave_one_out(fit: Estimate, names: list[str]) -> pd.DataFrame:
+    """Each taxon's residual when it is predicted from the others, with θ kept."""
+    columns, factor = fit.likelihood.sample.columns, fit.factor
+    solved = factor.solve_whitened(factor.whiten(columns))
+    design = solved[:, :-1]
+    precision = factor.precision_diagonal()
+    left = precision - ((design @ fit.unscaled) * design).sum(axis=1)
+    # The only taxon of a category cannot be predicted without itself.
+    left[left < 1e-11 * precision] = np.nan
+    resid, errors = (solved[:, -1] - design @ fit.step) / left, np.sqrt(fit.scale / left)
+    table = {"resid": resid, "se": errors, "z": resid / errors}
+    return pd.DataFrame(table, index=pd.Index(names, name="taxon"))
+
+
+def new_tips(
+    fit: Estimate, on_basis: Floats, tips: Ints, exog: Floats, alpha: float
+) -> pd.DataFrame:
+    """Predict the `tips` of the whole graph, which are not in the fit, from their predictors."""
+    likelihood, old = fit.likelihood, fit.likelihood.structure
+    size = len(old.taxa)
+    structure = Structure(old.whole, np.concatenate([old.taxa, tips]), old.process, old.inheritance)
+    counts = np.concatenate([likelihood.sample.rows.counts, np.ones(len(tips))])
+    theta = fit.theta[None].copy()
+    if 0 < theta[0, SHARE] < 1:  # Keep σ²ₑ/σ², which h measures against the network at hand.
+        share = theta[0, SHARE]
+        odds = share / (1 - share) * fit.fit[ERROR] / structure.equations(theta).error[0]
+        theta[0, SHARE] = odds / (1 + odds)
+    coefficient, variance, error = structure.equations(theta, counts)
+    factor = Factor(structure.plan_given(size), coefficient, variance)
+    if np.isnan(factor.logdet):
+        raise FitError("With the new tips the fitted process gives no valid covariance.")
+    names = [old.whole.names[tip] for tip in tips.tolist()]
+    table = _best_predictor(fit, on_basis, factor, error[0], structure.tips[size:], exog, alpha)
+    return table.set_axis(pd.Index(names, name="taxon"))
+
+
+def ancestors(fit: Estimate, on_basis: Floats, alpha: float) -> tuple[Ints, pd.DataFrame]:
+    """The forks and hybrids above the fit's taxa, in the whole graph, and their states."""
+    structure, design = fit.likelihood.structure, fit.likelihood.sample.design
+    if not has_only_intercept(fit):
+        raise NetregError(
+            "Ancestral states need the predictors' values in the ancestors, which are unknown. "
+            'Fit the trait alone, as in "y ~ 1".'
+        )
+    inner = np.flatnonzero(~structure.graph.is_tip)
+    exog = np.full((len(inner), 1), design.exog[0, 0])
+    table = _best_predictor(fit, on_basis, fit.factor, fit.fit[ERROR], inner, exog, alpha)
+    nodes = structure.source[inner]
+    return nodes, table.set_axis(pd.Index(_node_ids(structure.whole, nodes), name="node"))
+
+
+def has_only_intercept(fit: Estimate) -> bool:
+    return len(fit.params) == 1 and fit.likelihood.sample.design.constant is not None
+
+
+def annotated_graph(fit: Estimate, on_basis: Floats, observations: Observations) -> Graph:
+    """The whole graph, with the fit's values as features."""
+    graph, sample = observations.graph, observations.sample
+    observed, fitted = sample.rows.means(sample.endog), sample.design.exog @ fit.params
+    added = {
+        tip: {"observed": y, "fitted": line, "residual": y - line}
+        for tip, y, line in zip(
+            observations.taxa.tolist(), observed.tolist(), fitted.tolist(), strict=True
+        )
+    }
+    if has_only_intercept(fit):
+        nodes, states = ancestors(fit, on_basis, 0.05)
+        keys = ("node_id", "state", "state_se", "state_lower", "state_upper")
+        for node, row in zip(nodes.tolist(), states.itertuples(), strict=True):
+            added[node] = dict(zip(keys, row, strict=True))
+    for edge, own in graph.features.items():
+        added[edge] = {**own, **added.get(edge, {})}
+    return replace(graph, features=added)
+
+
+def _best_predictor(
+    fit: Estimate,
+    on_basis: Floats,
+    factor: Factor,
+    error: float,
+    nodes: Ints,
+    exog: Floats,
+    alpha: float,
+) -> pd.DataFrame:
+    """Universal kriging of `nodes` under `factor`'s V, which may differ from the fit's.
+
+    New tips can move the crown up or split an edge, so β and the scale are worked out anew.
+    """
+    sample = fit.likelihood.sample
+    whitened = factor.whiten(sample.columns)
+    triangle = np.linalg.qr(whitened, mode="r")
+    inverse = np.linalg.inv(triangle[:-1, :-1])
+    step = inverse @ triangle[:-1, -1]
+    rss = triangle[-1, -1] ** 2 + (sample.within_ss / error if sample.within_ss else 0.0)
+    scale = rss / (fit.likelihood.num_rows - sample.width)
+    covariance = scale * inverse @ inverse.T + (on_basis - fit.scale * fit.unscaled)
+
+    carried, variance = factor.conditional(sample.columns)
+    carried = carried[nodes]
+    gap = exog @ sample.design.inverse_triangle - carried[:, :-1]
+    mean = exog @ sample.ols_params + carried[:, -1] + gap @ step
+    variance = scale * variance[nodes] + ((gap @ covariance) * gap).sum(axis=1)
+    errors = np.sqrt(np.maximum(variance, 0.0))
+    reach = special.stdtrit(fit.df_resid, 1 - alpha / 2) * errors
+    return pd.DataFrame({"mean": mean, "se": errors, "lower": mean - reach, "upper": mean + reach})
+
+
+def _node_ids(graph: Graph, nodes: Ints) -> list[str]:
+    """A node's name or tag if that is unique, else "node" and its number in preorder."""
+    given = pd.Series([graph.names[node] or graph.tags.get(node, "") for node in nodes.tolist()])
+    is_usable = ((given != "") & ~given.duplicated(keep=False)).tolist()
+    return [
+        name if usable else f"node{node}"
+        for name, usable, node in zip(given.tolist(), is_usable, nodes.tolist(), strict=True)
+    ]

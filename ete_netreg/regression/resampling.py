@@ -1,0 +1,157 @@
+"""The parametric bootstrap, and the likelihood-ratio test of an evolutionary parameter."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ete_netreg.arrays import Floats
+from ete_netreg.covariance.dense import draw
+from ete_netreg.covariance.structure import SHARE, TAU, Structure
+from ete_netreg.errors import FitError, NetregError, warn
+from ete_netreg.options import checked_count, generator
+from ete_netreg.parallel import run_tasks
+from ete_netreg.regression.estimation import Estimate, Settings, estimate
+from ete_netreg.regression.profiles import axis_named, constrained
+from ete_netreg.regression.sample import Sample
+
+# Replicates per task. Each task has its own seed, so the number of workers changes nothing.
+_BATCH = 50
+
+
+@dataclass(frozen=True, repr=False)
+class EvoTest:
+    """A likelihood-ratio test of ``name = value``."""
+
+    name: str
+    value: float
+    estimate: float
+    #: Twice the gain in log-likelihood from freeing the parameter.
+    statistic: float
+    pvalue: float
+    #: "bootstrap", "chi2", or "chi2 at a bound" for the even mixture of χ²₁ and 0.
+    method: str
+    replicates: int
+
+    def __repr__(self) -> str:
+        how = f"bootstrap, {self.replicates} replicates" if self.replicates else self.method
+        return (
+            f"Likelihood-ratio test of {self.name} = {self.value:g} (estimate {self.estimate:.4g}): "
+            f"statistic {self.statistic:.4g}, p = {self.pvalue:.3g} ({how})"
+        )
+
+
+@dataclass(frozen=True)
+class _World:
+    """A model taken as true, to draw new responses from and fit them."""
+
+    structure: Structure
+    sample: Sample
+    settings: Settings
+    params: Floats
+    theta: Floats
+    scale: float
+
+    def refit(
+        self, measure: Callable[..., list[float]], arguments: tuple[Any, ...], count: int, rng: Any
+    ) -> list[list[float]]:
+        sample, rows = self.sample, self.sample.rows
+        equations = self.structure.equations(self.theta[None], rows.counts)
+        means = draw(self.structure, equations, count, rng)
+        measures = []
+        for noise in means.T:
+            noise = noise[rows.taxon]
+            if rows.num_within:
+                own = rng.normal(0, math.sqrt(equations.error[0]), len(noise))
+                noise += own - rows.means(own)[rows.taxon]
+            endog = (sample.design.exog @ self.params)[rows.taxon] + math.sqrt(self.scale) * noise
+            try:
+                fit = estimate(self.structure, Sample(endog, sample.design, rows), self.settings)
+            except FitError:
+                continue
+            measures.append(measure(fit, *arguments))
+        return measures
+
+    def replicate(
+        self,
+        measure: Callable[..., list[float]],
+        arguments: tuple[Any, ...],
+        count: int,
+        seed: Any,
+        n_jobs: int | None,
+    ) -> Floats:
+        """A row of `measure` per replicate that could be fitted."""
+        sizes = np.diff([*range(0, count, _BATCH), count]).tolist()
+        streams = generator(seed).spawn(len(sizes))
+        tasks = ((measure, arguments, *task) for task in zip(sizes, streams, strict=True))
+        batches = run_tasks(self.refit, tasks, total=len(sizes), n_jobs=n_jobs, title="Bootstrap")
+        rows = [row for batch in batches for row in batch]
+        if not rows:
+            raise FitError("No replicate's likelihood had a maximum. Try reml=True.")
+        if len(rows) < count:
+            warn(f"{count - len(rows)} of {count} replicates had no maximum and were left out.")
+        return np.array(rows)
+
+
+def bootstrap(
+    fit: Estimate, settings: Settings, replicates: int, seed: Any, n_jobs: int | None
+) -> pd.DataFrame:
+    structure, sample = fit.likelihood.structure, fit.likelihood.sample
+    scale = fit.scale * (fit.likelihood.num_rows - sample.width) / fit.likelihood.divisor
+    world = _World(structure, sample, settings, fit.params, fit.theta, scale)
+    count = checked_count("replicates", replicates)
+    draws = world.replicate(_parameters, (list(fit.values),), count, seed, n_jobs)
+    return pd.DataFrame(draws, columns=[*sample.design.names, *fit.values, "sigma2"])
+
+
+def _parameters(fit: Estimate, names: list[str]) -> list[float]:
+    return [*fit.params, *(fit.values.get(name, math.nan) for name in names), fit.sigma2]
+
+
+def likelihood_ratio_test(
+    fit: Estimate,
+    settings: Settings,
+    name: str,
+    value: float,
+    method: str,
+    replicates: int,
+    seed: Any,
+    n_jobs: int | None,
+) -> EvoTest:
+    if method not in ("auto", "bootstrap", "chi2"):
+        raise NetregError(f'method must be "auto", "bootstrap" or "chi2", not {method!r}.')
+    structure, sample = fit.likelihood.structure, fit.likelihood.sample
+    axis = axis_named(fit, name)
+    low, high = (0.0, math.inf) if axis is None or axis.slot == SHARE else axis.bounds
+    slack = 1e-5 * (high - low) if high < math.inf else 0.0  # α = 0 stands for its lower bound.
+    if not isinstance(value, Real) or not low - slack <= value <= high + slack:
+        raise NetregError(f"{name} = {value!r} is outside the fit's bounds, {low:g} to {high:g}.")
+    held = min(max(float(value), low), high)
+    null = constrained(fit.surface, name, held)
+    if null.llf == -math.inf:
+        raise FitError(f"{name} = {value:g} cannot be tested: the covariance is singular there.")
+    (statistic,) = _statistic(fit, name, held)
+
+    # What the data say of τ comes from the hybrids, however many taxa there are.
+    few_hybrids = axis is not None and axis.slot == TAU and len(structure.graph.tags) < 30
+    if method == "bootstrap" or (method == "auto" and (sample.num_taxa <= 200 or few_hybrids)):
+        world = _World(structure, sample, settings, fit.params, null.theta, null.scale)
+        count = checked_count("replicates", replicates)
+        draws = world.replicate(_statistic, (name, held), count, seed, n_jobs)
+        pvalue = (1 + np.count_nonzero(draws >= statistic - 1e-6)) / (1 + len(draws))
+        method, replicates = "bootstrap", len(draws)
+    else:
+        at_bound = held in (low, high)
+        pvalue = float(special.chdtrc(1, statistic)) / (2 if at_bound and statistic > 1e-6 else 1)
+        method, replicates = "chi2 at a bound" if at_bound else "chi2", 0
+    found = fit.values.get(name, math.sqrt(fit.sigma2))
+    return EvoTest(name, float(value), found, statistic, float(pvalue), method, replicates)
+
+
+def _statistic(fit: Estimate, name: str, value: float) -> list[float]:
+    return [max(2 * (fit.llf - constrained(fit.surface, name, value).llf), 0.0)]

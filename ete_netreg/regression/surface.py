@@ -1,0 +1,129 @@
+"""The likelihood as a function of the free parameters, each mapped onto [0, 1]."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from ete_netreg.arrays import Floats, kernel
+from ete_netreg.covariance.structure import SHARE, TAU, TAU_BOUNDS, VALUE
+from ete_netreg.regression.likelihood import LLF, Likelihood
+
+#: How far inside a bound the search stays where V is singular on it.
+INSET = 1e-6
+
+#: Up to this many taxa the likelihood often has several peaks, and the prior matters.
+FEW_TAXA = 60
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A free parameter. Its coordinate is linear in log((θ - pole) / (other pole - θ))."""
+
+    name: str
+    #: Its place in θ.
+    slot: int
+    bounds: tuple[float, float]
+    poles: tuple[float, float]
+
+    @cached_property
+    def mapping(self) -> tuple[float, ...]:
+        """The bounds, the poles as used, the coordinate's origin and span, and the slot."""
+        low, high = self.bounds
+        far = 10 * (high - low)  # A pole this far away leaves the scale nearly linear.
+        below = max(self.poles[0], low - far) if self.poles[0] < low else low - far
+        above = min(self.poles[1], high + far) if self.poles[1] > high else high + far
+        origin = math.log((low - below) / (above - low))
+        span = math.log((high - below) / (above - high)) - origin
+        return low, high, below, above, origin, span, float(self.slot)
+
+    def coordinate(self, value: float) -> float:
+        low, high, below, above, origin, span, _ = self.mapping
+        value = min(max(value, low), high)
+        return (math.log((value - below) / (above - value)) - origin) / span
+
+    def slope(self, value: Floats) -> Floats:
+        """dθ/du at these values of the parameter."""
+        _, _, below, above, _, span, _ = self.mapping
+        return (value - below) * (above - value) * (span / (above - below))
+
+
+TAU_AXIS = Axis("tau", TAU, TAU_BOUNDS, (-0.05, math.inf))
+
+
+def process_axis(likelihood: Likelihood) -> Axis:
+    process, edges = likelihood.structure.process, likelihood.structure.edges
+    low, high = process.bounds or process.default_bounds(edges)
+    return Axis(str(process.parameter), VALUE, (low, high), process.search_poles(edges))
+
+
+def error_axis(likelihood: Likelihood) -> Axis:
+    sample, edges = likelihood.sample, likelihood.structure.edges
+    closest = min(edges.finest_scale, 0.1)
+    if sample.within_ss:
+        within = sample.within_ss / sample.rows.num_within
+        closest = min(closest, 0.01 * within / float(np.mean(sample.columns[:, -1] ** 2)))
+    farthest = (0.01 if edges.has_hybrids else 0.1) / sample.rows.counts.max()
+    return Axis("sigma2_error", SHARE, (0.0, 1.0), (-closest, 1 + farthest))
+
+
+class Surface:
+    """Fits by coordinates, with the other entries of θ as in `base`, and a grid of them."""
+
+    def __init__(self, likelihood: Likelihood, base: Floats, axes: Sequence[Axis]) -> None:
+        self.likelihood, self.base, self.axes = likelihood, base, tuple(axes)
+        self._mappings = np.array([axis.mapping for axis in axes]).reshape(len(axes), 7)
+        self.shape = tuple(self._grid_size(axis) for axis in axes)
+        self.grid = unit_grid(self.shape)
+        self.grid_fits = self.fits(self.grid)
+        #: The box of coordinates to search.
+        self.lower, self.upper = np.zeros(len(axes)), np.ones(len(axes))
+        #: Whether V is singular somewhere on the grid, or at a bound.
+        self.has_singular = bool(self.grid_fits[:, LLF].min() == -math.inf)
+        if self.has_singular:
+            self._avoid_singular_bounds()
+
+    def theta(self, points: Floats) -> Floats:
+        return _theta(points, self.base, self._mappings)
+
+    def fits(self, points: Floats) -> Floats:
+        return self.likelihood.fits(_theta(points, self.base, self._mappings))
+
+    def _grid_size(self, axis: Axis) -> int:
+        span, num_taxa = axis.mapping[5], self.likelihood.sample.num_taxa
+        # What the data say of τ comes from the hybrids, which are few at any size.
+        if axis.slot == TAU or num_taxa <= FEW_TAXA:
+            return 4 * min(max(math.ceil(span), 4), 8)
+        return 8 if num_taxa > 200 else 12
+
+    def _avoid_singular_bounds(self) -> None:
+        singular = self.grid_fits[:, LLF] == -math.inf
+        for index in range(len(self.axes)):
+            self.lower[index] += INSET * singular[self.grid[:, index] == 0].all()
+            self.upper[index] -= INSET * singular[self.grid[:, index] == 1].all()
+        self.grid = np.clip(self.grid, self.lower, self.upper)
+        self.grid_fits[singular] = self.fits(self.grid[singular])
+
+
+@lru_cache(maxsize=64)
+def unit_grid(shape: tuple[int, ...]) -> Floats:
+    """Evenly spaced points of the unit box, one per row, in C order. Do not change them."""
+    points = np.indices(shape).reshape(len(shape), math.prod(shape)).T
+    return np.ascontiguousarray(points / (np.array(shape) - 1.0))
+
+
+@kernel
+def _theta(points: Floats, base: Floats, mappings: Floats) -> Floats:
+    theta = np.zeros((len(points), len(base)))
+    for k in range(len(points)):
+        for slot in range(len(base)):
+            theta[k, slot] = base[slot]
+        for axis in range(len(mappings)):
+            low, high = mappings[axis, 0], mappings[axis, 1]
+            below, above, u = mappings[axis, 2], mappings[axis, 3], points[k, axis]
+            odds = math.exp(mappings[axis, 4] + mappings[axis, 5] * u)
+            inside = below + (above - below) * odds / (1 + odds)
+            theta[k, int(mappings[axis, 6])] = low if u <= 0 else high if u >= 1 else inside
+    return theta
