@@ -12,7 +12,7 @@ _EXPORTS = {
     "errors": "DataError FitError FormatError LimitError NetregError NetregWarning NetworkError",
     "formats.tables": "read_traits",
     "network.tree": "Network read_networks",
-    "covariance.processes": "BM Delta EB Kappa Lambda OU OURandomRoot Process",
+    "covariance.processes": "BM Delta EB Kappa Lambda OU OURandomRoot Process Edges",
     "regression.model": "NetworkGLS pgls",
     "regression.comparison": "compare",
     "studies.generators": "random_network random_tree",
@@ -22,6 +22,8 @@ _EXPORTS = {
     "studies.polytomy_summary": "polytomy_summary",
     "studies.many_traits": "fit_traits",
     "studies.many_networks": "fit_networks",
+    "plots.forest": "plot_forest",
+    "plots.study": "plot_polytomy_study",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 __all__ = sorted(_HOMES)

@@ -1,11 +1,15 @@
 """Checks of the plain numbers that several functions take."""
 
+import math
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from ete_netreg.errors import NetregError
+
+#: As the lowest allowed value: anything above 0.
+ALMOST_ZERO = 1e-100
 
 
 def checked_count(name: str, count: Any, least: int = 1) -> int:
@@ -27,3 +31,14 @@ def generator(seed: Any) -> np.random.Generator:
         raise NetregError(
             f"seed must be a whole number of at least 0, or a numpy Generator, not {seed!r}."
         ) from None
+
+
+def checked_number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    """`value` as a float, if it is a finite number from `low` to `high`."""
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not (is_number and math.isfinite(value) and low <= float(value) <= high):
+        floor = "above 0" if low == ALMOST_ZERO else f"of at least {low:g}"
+        limits = [floor] * (low > -math.inf) + [f"at most {high:g}"] * (high < math.inf)
+        wanted = f"a finite number {' and '.join(limits)}".rstrip()
+        raise NetregError(f"{name} cannot be {value!r}: give {wanted}.")
+    return float(value)

@@ -43,7 +43,7 @@ class Factor:
         )
 
     def least_free_tips(self) -> Ints:
-        """The observed tips in the contrasts with the least variance: those that make V singular."""
+        """The observed tips in the contrasts of least variance: those that make V singular."""
         variance = np.nan_to_num(self._contrast_variance, nan=0.0)
         chosen = variance <= max(variance.min(), 0.0) * 10
         # Irrational weights, so that two contrasts do not cancel on a tip that they share.

@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,9 +10,7 @@ from numpy.typing import ArrayLike
 
 from ete_netreg.arrays import Floats
 from ete_netreg.errors import NetregError, listing
-
-# Stands in for a rate of exactly 0 in formulas whose limit there is Brownian motion.
-_ALMOST_ZERO = 1e-100
+from ete_netreg.options import ALMOST_ZERO, checked_number
 
 
 @dataclass(frozen=True)
@@ -106,16 +103,7 @@ class Process:
         """`value` as a float, if the parameter can take it."""
         if self.parameter is None:
             raise NetregError(f"{type(self).__name__} has no parameter to fix or to bound.")
-        low, high = self.domain
-        if not isinstance(value, Real) or not math.isfinite(value) or not low <= value <= high:
-            floor = "above 0" if low == _ALMOST_ZERO else f"of at least {low:g}"
-            limits = [floor] * (low > -math.inf) + [f"of at most {high:g}"] * (high < math.inf)
-            raise NetregError(
-                f"{self.parameter} cannot be {value!r}: give a finite number "
-                f"{' and '.join(limits)}".rstrip()
-                + "."
-            )
-        return float(value)
+        return checked_number(self.parameter, value, *self.domain)
 
     def default_bounds(self, edges: Edges) -> tuple[float, float]:
         """Where to search for the parameter."""
@@ -156,7 +144,7 @@ class OU(Process):
         return 1e-7 / edges.mean_depth, 50 / edges.mean_depth
 
     def transition(self, value: Any, edges: Edges) -> tuple[ArrayLike, ArrayLike]:
-        alpha = value + _ALMOST_ZERO
+        alpha = value + ALMOST_ZERO  # At 0 the formulas have Brownian motion as their limit.
         # One exponential gives both w and 1 - w² to full precision, for any αl.
         growth = np.expm1(np.minimum(alpha * edges.length, 700.0))
         weight = 1 / (1 + growth)
@@ -169,10 +157,10 @@ class OU(Process):
 class OURandomRoot(OU):
     """Ornstein–Uhlenbeck with the crown drawn from the stationary distribution."""
 
-    name, domain, vectorized = "ou_random_root", (_ALMOST_ZERO, math.inf), True
+    name, domain, vectorized = "ou_random_root", (ALMOST_ZERO, math.inf), True
 
     def crown_variance(self, value: Any, edges: Edges) -> ArrayLike:
-        return (value > 0) * 0.5 / (value + _ALMOST_ZERO)
+        return (value > 0) * 0.5 / (value + ALMOST_ZERO)
 
     def search_poles(self, edges: Edges) -> tuple[float, float]:
         return 0.0, math.inf
@@ -187,7 +175,7 @@ class EB(Process):
         return -3 / edges.mean_depth, 0.0
 
     def transition(self, value: Any, edges: Edges) -> tuple[ArrayLike, ArrayLike]:
-        rate = value - _ALMOST_ZERO
+        rate = value - ALMOST_ZERO
         return 1.0, np.exp(rate * edges.depth) * np.expm1(rate * edges.length) / rate
 
 
@@ -214,7 +202,7 @@ class Lambda(Process):
 class Delta(Process):
     """Pagel's δ: depths are raised to the power `delta`."""
 
-    parameter, brownian_value, domain = "delta", 1.0, (_ALMOST_ZERO, math.inf)
+    parameter, brownian_value, domain = "delta", 1.0, (ALMOST_ZERO, math.inf)
     uses_depths, vectorized = True, True
 
     def default_bounds(self, edges: Edges) -> tuple[float, float]:
@@ -239,7 +227,7 @@ class Kappa(Process):
         return 1e-6, 1.0
 
     def transition(self, value: Any, edges: Edges) -> tuple[ArrayLike, ArrayLike]:
-        return 1.0, np.exp((value + _ALMOST_ZERO) * edges.log_length)
+        return 1.0, np.exp((value + ALMOST_ZERO) * edges.log_length)
 
 
 PROCESSES = {kind.name: kind for kind in (BM, OU, OURandomRoot, EB, Lambda, Delta, Kappa)}

@@ -6,7 +6,6 @@ that is measurement error.
 
 import math
 from functools import cached_property
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +17,7 @@ from ete_netreg.covariance.processes import Edges, Process
 from ete_netreg.covariance.validity import prune_for_fit, require_agreeing_paths
 from ete_netreg.errors import NetregError, NetworkError
 from ete_netreg.network.graph import Graph
+from ete_netreg.options import checked_number
 
 TAU, VALUE, SHARE = range(3)
 NEUTRAL_TAU = 0.5
@@ -82,10 +82,14 @@ class Structure:
             else:
                 each = [self._terms(value) for value in values[:, 0].tolist()]
                 terms = [np.vstack(np.broadcast_arrays(*part)) for part in zip(*each, strict=True)]
+        weight, spread, crown, extra = terms
         return Equations(
             *_assemble(
                 theta,
-                *terms,
+                weight,
+                spread,
+                crown,
+                extra,
                 graph.child,
                 graph.num_nodes,
                 self.gamma,
@@ -128,14 +132,7 @@ _ONE = np.ones(1)
 
 
 def checked_tau(tau: Any) -> float:
-    """`tau` as a float, if it is within τ's bounds."""
-    if (
-        isinstance(tau, bool)
-        or not isinstance(tau, Real)
-        or not TAU_BOUNDS[0] <= tau <= TAU_BOUNDS[1]
-    ):
-        raise NetregError(f"tau cannot be {tau!r}: give a number from 0 to 10 (0.5 is neutral).")
-    return float(tau)
+    return checked_number("tau", tau, *TAU_BOUNDS)
 
 
 def checked_inheritance(inheritance: str) -> str:

@@ -115,7 +115,7 @@ class Graph:
         if min(gammas) < 0 or max(gammas) > 1 or abs(sum(gammas) - 1) > GAMMA_SUM_TOLERANCE:
             raise NetworkError(
                 f"The γ values of hybrid {self.label(hybrid)} ({listing(written)}) are not "
-                'shares that sum to 1. Correct them; a fit can ignore them with inheritance="equal".'
+                'shares that sum to 1. Correct them, or fit with inheritance="equal".'
             )
         return [gamma / sum(gammas) for gamma in gammas]
 

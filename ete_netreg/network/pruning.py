@@ -34,10 +34,15 @@ def prune(graph: Graph, wanted: Ints) -> Pruned:
         return Pruned(
             graph if graph.length[0] == 0 else replace(graph, length=length), source, used
         )
+    return Pruned(subgraph(graph, source, number, parent, length), source, used)
+
+
+def subgraph(graph: Graph, source: Ints, number: Ints, parent: Ints, length: Floats) -> Graph:
+    """The edges `source` with new parents and lengths. `number` is each old edge's new, or -1."""
     gamma = graph.gamma[source]
     gamma[0] = np.nan
     names = graph.names
-    pruned = Graph(
+    return Graph(
         names=[names[node] for node in source[source < graph.num_nodes].tolist()],
         parent=parent,
         child=number[graph.child[source]],
@@ -48,7 +53,6 @@ def prune(graph: Graph, wanted: Ints) -> Pruned:
         features={int(number[e]): own for e, own in graph.features.items() if number[e] >= 0},
         unrooted=graph.unrooted,
     )
-    return Pruned(pruned, source, used)
 
 
 def major_graph(graph: Graph) -> Pruned:

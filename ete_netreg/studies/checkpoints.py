@@ -1,0 +1,58 @@
+"""A folder in which a long study saves each finished part, so that it can resume."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ete_netreg.errors import NetregError, listing
+from ete_netreg.files import PathLike, read_text, replacing
+
+_FORMAT = 1
+
+
+class Checkpoints:
+    """settings.json says what the study is. Each part is a CSV file, whole or absent."""
+
+    def __init__(self, folder: PathLike, settings: dict[str, Any]) -> None:
+        self._folder = Path(folder).expanduser()
+        record, settings = self._folder / "settings.json", {"format": _FORMAT, **settings}
+        if record.exists():
+            self._require_same(record, json.loads(json.dumps(settings)))
+            return
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise NetregError(
+                f"Cannot make the folder {folder} for out=: {error.strerror}."
+            ) from None
+        if any(self._folder.glob("part-*.csv")):
+            raise NetregError(f"{folder} has parts of a study but no settings. Choose a new out=.")
+        with replacing(record) as scratch:
+            scratch.write_text(json.dumps(settings, indent=1), encoding="utf-8")
+
+    def load(self, part: int) -> pd.DataFrame | None:
+        """The part as it was saved, to the last digit; None if it is not there."""
+        if not self._path(part).exists():
+            return None
+        return pd.read_csv(self._path(part), float_precision="round_trip")
+
+    def save(self, part: int, table: pd.DataFrame) -> None:
+        with replacing(self._path(part)) as scratch:
+            table.to_csv(scratch, index=False)
+
+    def _path(self, part: int) -> Path:
+        return self._folder / f"part-{part:05}.csv"
+
+    def _require_same(self, record: Path, settings: dict[str, Any]) -> None:
+        try:
+            saved = dict(json.loads(read_text(record)))
+        except (ValueError, TypeError):
+            saved = {}
+        changed = [name for name in settings if saved.get(name) != settings[name]]
+        if changed:
+            raise NetregError(
+                f"{self._folder} holds a study with other settings ({listing(changed)}). "
+                "Resume with those in its settings.json, or choose a new out=."
+            )

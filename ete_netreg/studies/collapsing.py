@@ -1,0 +1,142 @@
+"""Turning resolved nodes into polytomies, with every tip keeping its depth."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ete_netreg.arrays import Bools, Floats, Ints, kernel
+from ete_netreg.errors import NetregError, NetworkError
+from ete_netreg.network.graph import Graph
+from ete_netreg.network.pruning import subgraph
+from ete_netreg.network.sources import as_graph
+from ete_netreg.options import checked_count, checked_number
+
+if TYPE_CHECKING:
+    from ete_netreg.network.tree import Network
+
+KINDS = ("root", "clade")
+LEVELS = 8
+
+
+def collapse(
+    network: Any,
+    kind: str | None = None,
+    level: int | None = None,
+    *,
+    support: float | None = None,
+    length: float | None = None,
+) -> "Network":
+    """A new `Network` without some inner nodes. Hybrids stay, and so do all depths.
+
+    Parameters
+    ----------
+    kind, level : {"root", "clade"}, and 0 to 8
+        "root" removes the ``level/8`` of the inner nodes nearest the root, so level 8 makes
+        a tree a star. "clade" removes those inside the proper clade whose size is nearest to
+        ``level/8`` of the tips.
+    support : float, optional
+        Instead, remove the nodes whose support is below this.
+    length : float, optional
+        Instead, remove the nodes whose edge is no longer than this.
+
+    Examples
+    --------
+    >>> collapse("((A:1,B:1)60:1,(C:1,D:1)99:1);", support=70).write()
+    '(A:2.0,B:2.0,(C:1.0,D:1.0)99:1.0);'
+    """
+    from ete_netreg.network.tree import Network
+
+    graph, by_level = as_graph(network), kind is not None or level is not None
+    if by_level == (support is not None or length is not None):
+        raise NetregError(
+            'Give either a kind and a level, as in "root", 4, or support= or length=.'
+        )
+    if by_level:
+        return Network.from_graph(collapsed(graph, checked_kind(kind), checked_level(level)))
+    is_weak = np.zeros(graph.num_edges, dtype=bool)
+    for name, values, limit in (
+        ("support", graph.support, support),
+        ("length", graph.length, length),
+    ):
+        if limit is not None:
+            if np.isnan(values[1:]).all():
+                raise NetworkError(f"No edge has a {name} to collapse by.")
+            limit = checked_number(name, limit, 0)
+            is_weak |= values < limit if name == "support" else values <= limit
+    return Network.from_graph(_without(graph, is_weak[: graph.num_nodes] & _removable(graph)))
+
+
+def checked_kind(kind: Any) -> str:
+    if kind not in KINDS:
+        raise NetregError(f'The kind of polytomy must be "root" or "clade", not {kind!r}.')
+    return kind
+
+
+def checked_level(level: Any) -> int:
+    checked_number("level", checked_count("level", level, 0), 0, LEVELS)
+    return int(level)
+
+
+def collapsed(graph: Graph, kind: str, level: int) -> Graph:
+    """`graph` with a polytomy of one kind and level."""
+    removable = _removable(graph)
+    inner = removable.nonzero()[0]
+    if not level or not len(inner):
+        return graph
+    if kind == "root":
+        depth = graph.depth[inner]
+        if np.isnan(depth).any():
+            raise NetworkError("Without edge lengths, which nodes are nearest the root is unknown.")
+        kept = depth.argsort(kind="stable")[(level * len(inner) + LEVELS // 2) // LEVELS :]
+        removable[inner[kept]] = False
+    else:
+        tips, nodes = _clade_sizes(graph.parent, graph.is_tip)
+        proper = inner[tips[inner] < tips[0]]
+        top = (
+            proper[np.abs(tips[proper] - level / LEVELS * tips[0]).argmin()]
+            if len(proper)
+            else len(tips) - 1
+        )
+        removable[: top + 1] = removable[top + nodes[top] :] = False
+    return _without(graph, removable)
+
+
+def _removable(graph: Graph) -> Bools:
+    removable = ~graph.is_tip
+    removable[0] = removable[graph.child[graph.num_nodes :]] = False
+    return removable
+
+
+def _without(graph: Graph, is_removed: Bools) -> Graph:
+    return subgraph(graph, *_bypass(graph.parent, graph.length, is_removed))
+
+
+@kernel
+def _bypass(parent: Ints, length: Floats, is_removed: Bools) -> tuple[Ints, Ints, Ints, Floats]:
+    """The edges that stay, each edge's new number, and their new parents and lengths."""
+    source, number = np.zeros(len(parent), np.int64), np.zeros(len(parent), np.int64)
+    top, total, count = parent.copy(), length.copy(), 0
+    new_parent, new_length = parent.copy(), length.copy()
+    for edge in range(len(parent)):
+        if edge and is_removed[parent[edge]]:
+            top[edge] = top[parent[edge]]
+            total[edge] += total[parent[edge]]
+        number[edge] = -1
+        if edge >= len(is_removed) or not is_removed[edge]:
+            source[count], number[edge] = edge, count
+            new_parent[count], new_length[count] = number[top[edge]] if edge else -1, total[edge]
+            count += 1
+    return source[:count], number, new_parent[:count], new_length[:count]
+
+
+@kernel
+def _clade_sizes(parent: Ints, is_tip: Bools) -> tuple[Ints, Ints]:
+    """The tips and the nodes of each node's clade in the major tree."""
+    tips, nodes = np.zeros(len(is_tip), np.int64), np.zeros(len(is_tip), np.int64)
+    for node in range(len(is_tip) - 1, -1, -1):
+        tips[node] += is_tip[node]
+        nodes[node] += 1
+        if node:
+            tips[parent[node]] += tips[node]
+            nodes[parent[node]] += nodes[node]
+    return tips, nodes

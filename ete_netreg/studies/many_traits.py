@@ -1,0 +1,156 @@
+"""Many responses against one design."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from ete_netreg.arrays import Floats, Ints
+from ete_netreg.covariance.processes import Process
+from ete_netreg.covariance.structure import Structure
+from ete_netreg.covariance.validity import warn_of_doubts
+from ete_netreg.errors import DataError, NetregError
+from ete_netreg.network.graph import Graph
+from ete_netreg.parallel import run_tasks
+from ete_netreg.regression.columns import is_missing, require_finite, values_of
+from ete_netreg.regression.estimation import Estimate, Settings, estimate
+from ete_netreg.regression.formula import Formula, users_variables
+from ete_netreg.regression.integration import checked_cov_type
+from ete_netreg.regression.matching import Matching, Rename, column_of, row_names
+from ete_netreg.regression.observations import Naming, as_table, design_of
+from ete_netreg.regression.sample import Design, Rows, Sample
+from ete_netreg.studies.records import Record, failure, fit_records, records_table
+
+_BATCH = 100
+
+
+def fit_traits(
+    responses: Iterable[Any],
+    formula: str,
+    data: Any,
+    network: Any,
+    *,
+    taxon: str | None = None,
+    process: str | Process = "bm",
+    tau: float | None = None,
+    inheritance: str = "file",
+    measurement_error: bool = False,
+    rename: Rename = None,
+    unmatched: str = "warn",
+    reml: bool = False,
+    cov_type: str = "integrated",
+    n_jobs: int | None = None,
+) -> pd.DataFrame:
+    """Fit each response to the same predictors, with its own θ and its own missing values.
+
+    Parameters
+    ----------
+    responses : list
+        Columns of `data`, or expressions such as ``"log(mass)"``.
+    formula : str
+        The right side alone, such as ``"~ temperature"``.
+
+    The other parameters are as in `pgls`.
+
+    Returns
+    -------
+    DataFrame
+        A row per trait and term. `qvalue` is Benjamini and Hochberg's, over the traits, term
+        by term. A trait that cannot be fitted has the reason in `note`.
+    """
+    checked_cov_type(cov_type)
+    settings = Settings.checked(process, tau, inheritance, measurement_error, reml)
+    naming = Naming(taxon, rename, unmatched, settings.measurement_error)
+    traits = [responses] if isinstance(responses, str) else list(dict.fromkeys(responses))
+    if not traits:
+        raise DataError("There is no response to fit.")
+    table, graph, variables = as_table(data, taxon), naming.graph(network), users_variables()
+    predictors = Formula(formula, table, variables)
+    if predictors.description.lhs_termlist:
+        raise DataError(f'Give only the right side of the formula, as in "~ x", not {formula!r}.')
+    names = row_names(table, taxon, graph, [*predictors.columns, *traits])
+    matching = Matching(graph, names, unmatched)
+    rows, _ = matching.accept(predictors.is_complete())
+    warn_of_doubts(graph)
+
+    def prepare(rows: Ints) -> tuple[Ints, Design, Rows]:
+        taxa, taxon_of_row = matching.taxa(rows, settings.measurement_error)
+        matrices = predictors.evaluate(rows, names)
+        return taxa, *design_of(matrices.exog, matrices.exog_names, taxon_of_row)
+
+    # What is wrong for every trait is an error, not a note on each.
+    taxa, design, _ = prepare(rows)
+    settings.structure(graph, taxa)
+    found: dict[Any, list[Record]] = {}
+    # Traits with the same gaps share their design and their plan.
+    groups: dict[bytes, dict[Any, Floats]] = {}
+    for trait in traits:
+        try:
+            own_rows, values = _response(trait, table, rows, names, variables)
+            groups.setdefault(own_rows.tobytes(), {})[trait] = values
+        except NetregError as error:
+            found[trait] = failure(design.names, error)
+
+    def tasks() -> Iterator[tuple[Any, ...]]:
+        for key, group in groups.items():
+            members = list(group.items())
+            try:
+                shared = prepare(np.frombuffer(key, np.int64))
+            except NetregError as error:
+                found.update(dict.fromkeys(group, failure(design.names, error)))
+                continue
+            for first in range(0, len(members), _BATCH):
+                yield graph, *shared, members[first : first + _BATCH], settings, cov_type
+
+    total = sum(-(-len(group) // _BATCH) for group in groups.values())
+    for batch in run_tasks(_fit_batch, tasks(), total=total, n_jobs=n_jobs, title="Traits"):
+        found.update(batch)
+    records = [{"trait": trait, **record} for trait in traits for record in found[trait]]
+    result = records_table(records, "trait")
+    tested = result.dropna(subset="pvalue").groupby("term")["pvalue"]
+    qvalues = tested.transform(stats.false_discovery_control)
+    result.insert(result.columns.get_loc("pvalue") + 1, "qvalue", qvalues)
+    return result
+
+
+def _response(
+    trait: Any, table: pd.DataFrame, rows: Ints, names: list[str], variables: Mapping[str, Any]
+) -> tuple[Ints, Floats]:
+    """Those of `rows` in which the trait has a value, and the values."""
+    column = column_of(table, trait) if trait in table.columns else None
+    formula = Formula(f"{trait} ~ 1", table, variables) if column is None else None
+    rows = rows[formula.is_complete()[rows] if formula else ~is_missing(column)[rows]]
+    if not len(rows):
+        raise DataError(f"{trait} has no value for any matched tip.")
+    if formula:
+        return rows, formula.evaluate(rows, names).endog[:, 0]
+    values = values_of(column, rows, names, as_factor=False)
+    if values.dtype != float:
+        raise DataError(f"{trait} is not a column of numbers.")
+    require_finite(values[:, None], [trait], rows, names)
+    return rows, values
+
+
+def _fit_batch(
+    graph: Graph,
+    taxa: Ints,
+    design: Design,
+    rows: Rows,
+    members: list[tuple[Any, Floats]],
+    settings: Settings,
+    cov_type: str,
+) -> dict[Any, list[Record]]:
+    def fit(structure: Structure, trait: Any, values: Floats) -> Estimate:
+        return estimate(structure, Sample(values, design, rows, str(trait)), settings)
+
+    try:
+        structure = settings.structure(graph, taxa)
+    except NetregError as error:
+        return {trait: failure(design.names, error) for trait, _ in members}
+    return {
+        trait: fit_records(partial(fit, structure, trait, values), design.names, cov_type)
+        for trait, values in members
+    }

@@ -1,0 +1,226 @@
+"""What unresolved nodes do to a regression: the simulation study of Jhwueng & Liu (2022)."""
+
+import hashlib
+import math
+import os
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ete_netreg.arrays import Floats
+from ete_netreg.covariance.dense import draw
+from ete_netreg.covariance.processes import BM, PROCESSES, Kappa, Process
+from ete_netreg.covariance.structure import NEUTRAL_TAU, Structure
+from ete_netreg.errors import NetregError, listing
+from ete_netreg.files import PathLike
+from ete_netreg.network.graph import Graph
+from ete_netreg.network.sources import as_graph
+from ete_netreg.options import checked_count
+from ete_netreg.parallel import run_tasks
+from ete_netreg.regression.estimation import Settings, estimate
+from ete_netreg.regression.integration import standard_errors
+from ete_netreg.regression.sample import Design, Rows, Sample
+from ete_netreg.studies.checkpoints import Checkpoints
+from ete_netreg.studies.collapsing import KINDS, LEVELS, checked_kind, checked_level, collapsed
+from ete_netreg.studies.random_graphs import TREE_KINDS, tree_graph
+
+INTERCEPT, SLOPE, SIGMA2, HEIGHT = 5.0, 3.0, 1.2, 10.0
+TRUE_VALUES = {
+    "bm": None,
+    "ou": 0.1,
+    "ou_random_root": 0.1,
+    "eb": -0.1,
+    "lambda": 0.625,
+    "delta": 0.25,
+    "kappa": 1.25,
+}
+_PAPERS_TREES = ("balanced", "random_split", "pure_birth", "birth_death")
+_BALANCED_SIZES, _OTHER_SIZES = [2**power for power in range(3, 10)], [20, *range(50, 501, 50)]
+_MEASURES = ["intercept", "slope", "slope_se", "sigma2", "parameter", "aic", "rsquared", "covered"]
+# Replicates per task and per saved part. Saved studies depend on it.
+_BATCH = 25
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One kind and size of tree, or a user's own, under one process."""
+
+    tree: str
+    size: int
+    process: str
+    own: Graph | None = None
+
+    def simulate(self, seed: int, replicate: int) -> tuple[Graph, Floats, Floats]:
+        """The tree, x and y of one replicate, which do not depend on the rest of the study."""
+        labels = zlib.crc32(f"{self.tree} {self.process}".encode())
+        rng = np.random.default_rng([seed, labels, self.size, replicate])
+        graph = self.own or tree_graph(self.size, self.tree, rng, height=HEIGHT)
+
+        def trait(process: Process) -> Floats:
+            structure = Structure(graph, graph.tips, process, "file")
+            return draw(structure, structure.equations(structure.fixed_theta(NEUTRAL_TAU)), 1, rng)[
+                :, 0
+            ]
+
+        x, error = trait(BM()), trait(PROCESSES[self.process](TRUE_VALUES[self.process]))
+        return graph, x, INTERCEPT + SLOPE * x + math.sqrt(SIGMA2) * error
+
+    @property
+    def settings(self) -> Settings:
+        # The true κ lies above its default bounds.
+        process = Kappa(bounds=(1e-6, 3)) if self.process == "kappa" else PROCESSES[self.process]()
+        return Settings(process, NEUTRAL_TAU)
+
+
+def polytomy_study(
+    trees: Any = None,
+    sizes: int | Iterable[int] | None = None,
+    processes: str | Iterable[str] | None = None,
+    kinds: str | Iterable[str] | None = None,
+    levels: int | Iterable[int] | None = None,
+    replicates: int = 100,
+    *,
+    seed: int = 0,
+    out: PathLike | None = None,
+    n_jobs: int | None = None,
+) -> pd.DataFrame:
+    """Simulate ``y = 5 + 3x + e`` on resolved trees, and fit it on those and on collapsed ones.
+
+    Each argument that is left out takes all of the paper's values.
+
+    Parameters
+    ----------
+    trees : list
+        Kinds as in `random_tree`, or trees and networks of your own. All get height 10.
+    sizes : list of int
+        The random trees' numbers of tips.
+    processes : list of str
+    kinds, levels : lists
+        The polytomies, as in `collapse`.
+    out : path, optional
+        A folder to save finished parts in. The same call then resumes where it stopped.
+
+    Returns
+    -------
+    DataFrame
+        A row per fit. The kind "resolved", at level 0, is the fit on the true tree.
+    """
+    cells = _cells(trees, sizes, _listed(processes, TRUE_VALUES))
+    chosen_levels = [checked_level(level) for level in _listed(levels, range(1, LEVELS + 1))]
+    polytomies = [("resolved", 0)] + [
+        (checked_kind(kind), level)
+        for kind in _listed(kinds, KINDS)
+        for level in chosen_levels
+        if level
+    ]
+    count, seed = checked_count("replicates", replicates), checked_count("seed", seed, 0)
+    parts = [
+        (cell, polytomies, range(first, min(first + _BATCH, count)), seed)
+        for cell in cells
+        for first in range(0, count, _BATCH)
+    ]
+    saved = None
+    if out is not None:
+        described = [
+            f"{cell.tree} {cell.size} {cell.process} {_digest(cell.own)}".strip() for cell in cells
+        ]
+        saved = Checkpoints(
+            out, {"seed": seed, "replicates": count, "polytomies": polytomies, "cells": described}
+        )
+    tables = [saved and saved.load(part) for part in range(len(parts))]
+    left = [part for part, table in enumerate(tables) if table is None]
+    done = run_tasks(
+        run_part, (parts[part] for part in left), total=len(left), n_jobs=n_jobs, title="Study"
+    )
+    for table, part in zip(done, left, strict=True):
+        tables[part] = table
+        if saved:
+            saved.save(part, table)
+    table = pd.concat(tables, ignore_index=True)
+    return table.assign(
+        covered=table["covered"].astype("boolean"), note=table["note"].fillna("").astype(str)
+    )
+
+
+def run_part(
+    cell: Cell, polytomies: Sequence[tuple[str, int]], replicates: Iterable[int], seed: int
+) -> pd.DataFrame:
+    """The rows of some replicates of one cell."""
+    settings, rows = cell.settings, Rows(np.arange(cell.size))
+    reach = special.stdtrit(cell.size - 2, 0.975)
+    table = []
+    for replicate in replicates:
+        resolved, x, y = cell.simulate(seed, replicate)
+        sample = Sample(
+            y, Design(np.column_stack([np.ones(cell.size), x]), ["Intercept", "x"]), rows
+        )
+        for kind, level in polytomies:
+            graph = collapsed(resolved, kind, level)
+            try:
+                fit = estimate(settings.structure(graph, graph.tips), sample, settings)
+            except NetregError as error:
+                table.append((kind, level, replicate, *[math.nan] * len(_MEASURES), str(error)))
+                continue
+            (intercept, slope), se = fit.params.tolist(), standard_errors(fit, "integrated")[1]
+            value = next(iter(fit.values.values()), math.nan)
+            measures = intercept, slope, se, fit.sigma2, value, fit.criterion("aic"), fit.rsquared
+            table.append(
+                (kind, level, replicate, *measures, float(abs(slope - SLOPE) <= reach * se), "")
+            )
+    labels = cell.tree, cell.size, cell.process
+    columns = ["tree", "size", "process", "kind", "level", "replicate", *_MEASURES, "note"]
+    return pd.DataFrame([labels + row for row in table], columns=columns)
+
+
+def _listed(chosen: Any, default: Iterable[Any]) -> list[Any]:
+    """One value or several as a list. A tree is one value, though it can be iterated."""
+    if chosen is None:
+        return list(default)
+    is_one = isinstance(chosen, str | os.PathLike) or hasattr(chosen, "children")
+    values = [chosen] if is_one or not isinstance(chosen, Iterable) else list(dict.fromkeys(chosen))
+    if not values:
+        raise NetregError("An empty list leaves nothing to study. Leave it out for all values.")
+    return values
+
+
+def _cells(trees: Any, sizes: Any, processes: list[str]) -> list[Cell]:
+    for process in processes:
+        if process not in TRUE_VALUES:
+            raise NetregError(f"Unknown process {process!r}. Choose from {listing(TRUE_VALUES)}.")
+    cells, num_own = [], 0
+    for tree in _listed(trees, _PAPERS_TREES):
+        if tree in TREE_KINDS:
+            usual = _BALANCED_SIZES if tree == "balanced" else _OTHER_SIZES
+            shapes = [
+                (tree, checked_count("A size", size, 4), None) for size in _listed(sizes, usual)
+            ]
+        elif isinstance(tree, str) and tree.isidentifier() and not os.path.exists(tree):  # noqa: PTH110
+            raise NetregError(f"Unknown kind of tree {tree!r}. Choose from {listing(TREE_KINDS)}.")
+        else:
+            num_own += 1
+            own = _rescaled(as_graph(tree))
+            shapes = [(f"own{num_own}", checked_count("The number of tips", len(own.tips), 4), own)]
+        cells += [
+            Cell(name, size, process, own) for name, size, own in shapes for process in processes
+        ]
+    return cells
+
+
+def _rescaled(graph: Graph) -> Graph:
+    """At the height for which the true parameters were chosen."""
+    structure = Structure(graph, graph.tips, BM(), "file")
+    return replace(
+        structure.graph, length=structure.graph.length * (HEIGHT / structure.edges.height)
+    )
+
+
+def _digest(graph: Graph | None) -> str:
+    if graph is None:
+        return ""
+    arrays = graph.parent, graph.child, graph.length, np.nan_to_num(graph.gamma)
+    return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()[:16]
