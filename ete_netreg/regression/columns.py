@@ -61,6 +61,22 @@ def values_of(column: pd.Series, rows: Ints, names: Sequence[str], *, as_factor:
     return numbers
 
 
+def conformed(values: Any, fitted: Any, name: str) -> Any:
+    """New cells of the column `name`, of the same kind as those that were `fitted`."""
+    values = np.asarray(values)
+    if isinstance(fitted.dtype, pd.CategoricalDtype):
+        unseen = set(values.tolist()).difference(fitted.dtype.categories)
+        if unseen:
+            raise DataError(
+                f"The fit has no category {listing(sorted(map(repr, unseen)))} of {name}. "
+                f"It has {listing(fitted.dtype.categories)}."
+            )
+        return pd.Categorical(values, dtype=fitted.dtype)
+    if fitted.dtype == float and values.dtype == object:
+        raise DataError(f"Column {name!r} must hold numbers, as in the fit, not {values[0]!r}.")
+    return values
+
+
 def require_finite(values: Floats, labels: Sequence[str], rows: Ints, names: Sequence[str]) -> None:
     """Refuse a NaN or an infinity in a matrix with a column per label and a row per `rows`."""
     is_finite = np.isfinite(values)

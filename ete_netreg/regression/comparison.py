@@ -24,6 +24,8 @@ from ete_netreg.regression.notes import fixed_parameters
 from ete_netreg.regression.observations import Naming, Observations, from_table
 from ete_netreg.regression.tabular import Tabular
 
+_TERM_COLUMNS = {"coef": "params", "se": "bse", "pvalue": "pvalues"}
+
 
 @dataclass(frozen=True, repr=False)
 class Comparison(Tabular):
@@ -64,9 +66,7 @@ def compare(
     """
     checked_cov_type(cov_type)
     settings = Settings.checked("bm", NEUTRAL_TAU, inheritance, measurement_error, reml)
-    chosen = PROCESSES if process is None else process
-    is_one = isinstance(chosen, str) or not isinstance(chosen, Iterable)
-    processes = [as_process(one) for one in ([chosen] if is_one else chosen)]  # type: ignore[arg-type, union-attr]
+    processes = _processes(process)
     naming = Naming(taxon, rename, unmatched, settings.measurement_error)
     observations = from_table(formula, data, network, naming, users_variables())
     models = list(_models(observations, settings, processes))
@@ -77,30 +77,40 @@ def compare(
     if not any(results):
         raise NetregError(rows[-1]["note"])
 
-    terms = [
-        f"{kind}[{name}]" for name in _slopes(observations) for kind in ("coef", "se", "pvalue")
-    ]
-    parameters = ["tau", *(one.parameter for one in processes if one.parameter), "sigma2"]
+    table = _table(list(rows), observations, processes, settings.measurement_error)
+    return Comparison(table.reset_index(drop=True), [results[at] for at in table.index])
+
+
+def _processes(chosen: str | Process | Iterable[str | Process] | None) -> list[Process]:
+    if chosen is None:
+        chosen = list(PROCESSES)
+    if isinstance(chosen, str) or not isinstance(chosen, Iterable):
+        return [as_process(chosen)]
+    processes = [as_process(process) for process in chosen]
+    if not processes:
+        raise NetregError("process is empty. Name at least one, or leave it out for all.")
+    return processes
+
+
+def _table(
+    rows: list[dict[str, Any]],
+    observations: Observations,
+    processes: list[Process],
+    has_error: bool,
+) -> pd.DataFrame:
+    """The rows with their AICc weights, the best first, each under its original number."""
+    own = dict.fromkeys(process.parameter for process in processes if process.parameter)
+    terms = [f"{kind}[{name}]" for name in _slopes(observations) for kind in _TERM_COLUMNS]
     columns = [
-        "graph",
-        "process",
-        "tau_fixed",
-        "k",
-        "llf",
-        "aic",
-        "aicc",
-        "delta_aicc",
-        "weight",
-        "rsquared",
+        *("graph", "process", "tau_fixed", "k", "llf", "aic", "aicc", "delta_aicc", "weight"),
+        *("rsquared", "tau", *own, "sigma2", *["sigma2_error"] * has_error),
+        *(*terms, "rmse", "rmse_loo", "note"),
     ]
-    columns += [*dict.fromkeys(parameters), *["sigma2_error"] * settings.measurement_error, *terms]
-    table = pd.DataFrame(list(rows), columns=[*columns, "rmse", "rmse_loo", "note"])
-    table["k"] = table["k"].astype("Int64")
+    table = pd.DataFrame(rows, columns=columns).astype({"k": "Int64"})
     table["delta_aicc"] = table["aicc"] - table["aicc"].min()
     support = np.exp(-table["delta_aicc"] / 2)
     table["weight"] = support / support.sum()
-    table = table.sort_values(["aicc", "aic"], kind="stable")
-    return Comparison(table.reset_index(drop=True), [results[at] for at in table.index])
+    return table.sort_values(["aicc", "aic"], kind="stable")
 
 
 def _models(
@@ -145,12 +155,8 @@ def _fit(
     row |= (
         {"k": fit.num_params, "sigma2_error": fit.sigma2_error} | fixed_parameters(fit) | fit.values
     )
-    for kind, values in (
-        ("coef", results.params),
-        ("se", results.bse),
-        ("pvalue", results.pvalues),
-    ):
-        row |= {f"{kind}[{name}]": value for name, value in values.items()}
+    for kind, attribute in _TERM_COLUMNS.items():
+        row |= {f"{kind}[{name}]": value for name, value in getattr(results, attribute).items()}
     residuals = sample.rows.means(sample.endog) - sample.design.exog @ fit.params
     row["rmse"] = math.sqrt(np.mean(residuals**2))
     row["rmse_loo"] = math.sqrt((results.loo()["resid"] ** 2).mean())

@@ -1,8 +1,10 @@
 """Formulas, on patsy, as users of statsmodels and of R write them."""
 
 import ast
+import keyword
 import re
 import sys
+import unicodedata
 from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -16,7 +18,7 @@ import patsy.builtins
 
 from ete_netreg.arrays import Bools, Floats, Ints
 from ete_netreg.errors import DataError, NetregError, listing, users_frame
-from ete_netreg.regression.columns import is_missing, require_finite, values_of
+from ete_netreg.regression.columns import conformed, is_missing, require_finite, values_of
 from ete_netreg.regression.matching import column_of
 from ete_netreg.regression.terms import FUNCTIONS, Terms
 
@@ -79,7 +81,7 @@ class Formula:
 
     def evaluate(self, rows: Ints, names: Sequence[str]) -> Matrices:
         """The matrices on `rows`. `names` has the taxon of each row of the table."""
-        terms = Terms(self.text, self._cells(rows, names), self._variables, len(rows))
+        terms = self._terms(self._cells(rows, names), len(rows))
         with self._explained(), np.errstate(all="ignore"):
             response, design = terms.specify(self.description)
             endog, exog = map(np.asarray, terms.build([response, design]))
@@ -88,25 +90,27 @@ class Formula:
                 f"The response of {self.text!r} is not one column of numbers. Binary and "
                 "categorical responses are not supported; for several traits use fit_traits."
             )
+        for factor, info in design.factor_infos.items():
+            if info.type == "categorical" and len(info.categories) == 1:
+                raise DataError(
+                    f"{factor.name()} is the same ({info.categories[0]}) in all {len(rows)} "
+                    "rows of the fit: leave it out."
+                )
         require_finite(endog, response.column_names, rows, names)
         require_finite(exog, design.column_names, rows, names)
         return Matrices(endog, exog, response.column_names, design.column_names, terms)
 
-    def evaluate_like(self, terms: Terms, rows: Ints, names: Sequence[str]) -> Floats:
-        """The design on `rows`, with the levels and centres of an earlier evaluation."""
-        with self._explained(), np.errstate(all="ignore"):
-            new = Terms(self.text, self._cells(rows, names), self._variables, len(rows))
-            exog = np.asarray(new.build([terms.design_info])[0])
-        require_finite(exog, terms.design_info.column_names, rows, names)
-        return exog
-
     def _cells(self, rows: Ints, names: Sequence[str]) -> dict[str, Any]:
-        cells = {
+        return {
             name: values_of(column, rows, names, as_factor=name not in self._as_numbers)
             for name, column in self.columns.items()
         }
+
+    def _terms(self, cells: dict[str, Any], num_rows: int) -> Terms:
         # Arrays are several times quicker in patsy, but lack the methods of a Series.
-        return {k: pd.Series(v) for k, v in cells.items()} if self._needs_series else cells
+        if self._needs_series:
+            cells = {name: pd.Series(values) for name, values in cells.items()}
+        return Terms(self.text, cells, self._variables, num_rows)
 
     def _collect(
         self, node: ast.AST, variables: Mapping[str, Any], as_factor: bool = False
@@ -139,26 +143,33 @@ class Formula:
             self.columns[name] = column_of(data, name)
         elif name in data.index.names:
             self.columns[name] = pd.Series(data.index.get_level_values(name))
+        elif name in (spellings := _as_identifiers(data.columns)):
+            self.columns[name] = column_of(data, spellings[name])
         elif name in variables:
-            value = variables[name]
-            if isinstance(value, pd.DataFrame) or (
-                isinstance(value, pd.Series) and not value.index.equals(data.index)
-            ):
-                raise DataError(f"{name} is not a column of the table. Join it to the table first.")
-            if isinstance(value, pd.Series | np.ndarray) and value.shape == (len(data),):
-                self.columns[name] = pd.Series(value, name=name)
-            else:
-                self._variables[name] = value
+            self._take_variable(name, variables[name])
         elif name not in FUNCTIONS and not hasattr(patsy.builtins, name):
             raise DataError(
                 self._quoting_hint()
                 or f"The table has no column {name!r}. It has {listing(data.columns, 20)}."
             )
 
+    def _take_variable(self, name: str, value: Any) -> None:
+        """A variable with one value per row counts as a column, and loses the same rows."""
+        index = self._data.index
+        if isinstance(value, pd.DataFrame) or (
+            isinstance(value, pd.Series) and not value.index.equals(index)
+        ):
+            raise DataError(f"{name} is not a column of the table. Join it to the table first.")
+        is_vector = isinstance(value, list) or getattr(value, "ndim", None) == 1
+        if is_vector and len(value) == len(index):
+            self.columns[name] = pd.Series(value, name=name)
+        else:
+            self._variables[name] = value
+
     def _quoting_hint(self) -> str:
         bare = _QUOTED.sub("", self.text)
         odd = [c for c in self._data.columns if isinstance(c, str) and not c.isidentifier()]
-        odd += [c for c in self._data.columns if c in ("lambda", "class", "yield")]
+        odd += filter(keyword.iskeyword, set(re.findall(r"\w+", bare)) & set(self._data.columns))
         name = max((c for c in odd if c.strip() and c in bare), key=len, default="")
         return name and f'{name} is not a Python name. In a formula, write Q("{name}").'
 
@@ -173,3 +184,32 @@ class Formula:
             raise DataError(
                 self._quoting_hint() or f"The formula {self.text!r} cannot be used: {reason}."
             ) from None
+
+
+class FittedFormula(Formula):
+    """The predictors of an earlier evaluation, with its levels and centres, on another table."""
+
+    def __init__(self, terms: Terms, data: pd.DataFrame) -> None:
+        self._fitted = terms
+        super().__init__(terms.right_side, data, terms.variables)
+
+    def design(self, rows: Ints, names: Sequence[str]) -> Floats:
+        """The design on `rows`. `names` has the taxon, or the label, of each row of the table."""
+        fitted, info = self._fitted.cells, self._fitted.design_info
+        cells = {
+            name: conformed(values, fitted[name], name) if name in fitted else values
+            for name, values in self._cells(rows, names).items()
+        }
+        with self._explained(), np.errstate(all="ignore"):
+            exog = np.asarray(self._terms(cells, len(rows)).build([info])[0])
+        require_finite(exog, info.column_names, rows, names)
+        return exog
+
+    def _take_variable(self, name: str, value: Any) -> None:
+        """What was no column in the fit is none now, even if its length is the table's."""
+        self._variables[name] = value
+
+
+def _as_identifiers(columns: pd.Index) -> dict[str, Any]:
+    """The columns by their names as Python reads them: the micro sign, for one, becomes a mu."""
+    return {unicodedata.normalize("NFKC", name): name for name in columns if isinstance(name, str)}

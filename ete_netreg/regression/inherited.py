@@ -17,6 +17,7 @@ from ete_netreg.regression import nesting
 from ete_netreg.regression.estimation import Estimate
 from ete_netreg.regression.integration import basis_covariance
 from ete_netreg.regression.likelihood import RSS
+from ete_netreg.regression.new_rows import design_at
 
 _STATISTICS = (
     "bse tvalues pvalues nobs llf aic aicc bic ssr centered_tss uncentered_tss ess rsquared "
@@ -41,7 +42,7 @@ class CorrectedResults(RegressionResults):
 
     @property
     def _estimate(self) -> Estimate:
-        self.model.observations  # noqa: B018 (raises once the data are removed)
+        self.model.require_data()
         return self.model.estimate
 
     @cached_property
@@ -99,7 +100,7 @@ class CorrectedResults(RegressionResults):
         return self.info_criteria("aicc")
 
     def info_criteria(self, crit: str, dk_params: float = 0) -> float:
-        """ "aic", "aicc", "bic" or "hqic", counting the coefficients, σ² and the free θ."""
+        """One of aic, aicc, bic and hqic, counting the coefficients, σ² and the free θ."""
         return self._estimate.criterion(crit, dk_params)
 
     def wald_test(
@@ -130,7 +131,7 @@ class CorrectedResults(RegressionResults):
         """The χ² likelihood-ratio test against a nested fit. With few taxa it rejects too often:
         prefer `f_test` for coefficients and `test_evo` for θ."""
         if large_sample:
-            self.compare_lm_test(restricted)
+            self._refuse()
         other = _estimate_of(restricted)
         nesting.require_nested_likelihoods(self._estimate, other)
         statistic, df = (
@@ -142,7 +143,7 @@ class CorrectedResults(RegressionResults):
     def get_prediction(
         self, exog: Any = None, transform: bool = True, row_labels: Any = None
     ) -> "LinePrediction":
-        """The regression line at `exog`, with its interval. For a taxon's value see `predict_taxa`."""
+        """The regression line at `exog`, with its interval. For a taxon see `predict_taxa`."""
         if exog is None:
             exog, labels = self.model.exog, self.model.data.row_labels
         else:
@@ -154,11 +155,17 @@ class CorrectedResults(RegressionResults):
             exog @ self.params, variance, None, self.df_resid, distribution, labels
         )
 
+    def _transform_predict_exog(self, exog: Any, transform: bool = True) -> tuple[Any, Any]:
+        # New rows are read as the fit's were, whichever formula engine statsmodels is set to.
+        terms = self.model.data.terms
+        if terms is None or exog is None or not transform:
+            return super()._transform_predict_exog(exog, transform=False)
+        return design_at(terms, exog)
+
     def remove_data(self) -> None:
-        """Drop the data and the network, and keep the statistics."""
+        """Drop the network and the matrices. Keep the statistics, and what `predict` needs."""
         for name in _STATISTICS.split():
             getattr(self, name)
-        self.model._data_attr += ["data.labels"]
         super().remove_data()
 
     def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:

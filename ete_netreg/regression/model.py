@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from statsmodels.base.data import ModelData, PandasData
+from statsmodels.formula import options as formula_options
 from statsmodels.regression.linear_model import GLS
 
 from ete_netreg.arrays import Floats
@@ -27,6 +28,7 @@ from ete_netreg.regression.observations import (
     as_table,
     from_arrays,
     from_table,
+    subset_of,
 )
 from ete_netreg.regression.results import NetworkGLSResults, NetworkGLSResultsWrapper
 
@@ -90,7 +92,7 @@ class NetworkGLS(GLS):
         settings = Settings.checked(process, tau, inheritance, measurement_error, reml)
         naming = Naming(taxon, rename, unmatched, settings.measurement_error)
         if subset is not None and network is not None:
-            data = as_table(data, taxon).loc[subset]
+            data = subset_of(as_table(data, taxon), subset)
         variables = users_variables(eval_env)
         return cls.of(from_table(formula, data, network, naming, variables, missing), settings)
 
@@ -102,7 +104,7 @@ class NetworkGLS(GLS):
         return model
 
     def _set_up(self, observations: Observations, settings: Settings) -> None:
-        self._observations: Observations | None = observations
+        self._observations = observations
         self.settings = settings
         self._structure = settings.structure(observations.graph, observations.taxa)
         sample = observations.sample
@@ -110,7 +112,7 @@ class NetworkGLS(GLS):
         super().__init__(sample.endog.copy(), exog, hasconst=sample.design.constant is not None)
         if observations.terms is not None:
             self.formula = observations.terms.text
-        self._data_attr += ["_observations", "_structure", "estimate", "data.terms"]
+        self._data_attr += ["_observations", "_structure", "estimate", "data.labels"]
 
     def _handle_data(self, endog: Any, exog: Any, missing: str, hasconst: bool, **_: Any) -> Any:
         observations = self.observations
@@ -128,10 +130,13 @@ class NetworkGLS(GLS):
         self.df_model = float(sample.width - self.k_constant)
         self.df_resid = float(sample.num_taxa - sample.width)
 
-    @property
-    def observations(self) -> Observations:
+    def require_data(self) -> None:
         if self._observations is None:
             raise NetregError("This needs the data, which remove_data() has dropped.")
+
+    @property
+    def observations(self) -> Observations:
+        self.require_data()
         return self._observations
 
     @property
@@ -159,7 +164,7 @@ class NetworkGLS(GLS):
         return self.whiten(self.exog)
 
     def whiten(self, x: ArrayLike) -> Floats:
-        """Independent contrasts of `x`, of variance σ² under the fitted V. They are not by taxon."""
+        """Independent contrasts of `x`, of variance σ² under the fitted V; not by taxon."""
         values, rows = np.asarray(x, dtype=float), self.observations.sample.rows
         if values.shape[:1] != rows.taxon.shape:
             raise DataError(f"whiten needs the model's {len(rows.taxon)} rows, not {values.shape}.")
@@ -227,13 +232,18 @@ class _LabelledData(PandasData):
     @property
     def model_spec(self) -> Any:
         if self.terms is None:
-            raise AttributeError("model_spec needs a fit from a formula, with its data.")
+            raise AttributeError("model_spec needs a fit from a formula.")
+        if formula_options.formula_engine != "patsy":
+            raise NetregError(
+                "Tests by term need patsy, which built this fit's columns. "
+                'Set statsmodels.formula.options.formula_engine = "patsy".'
+            )
         return self.terms.design_info
 
     @property
     def frame(self) -> pd.DataFrame:
         """The columns that the formula uses, on the fit's rows."""
-        if self.terms is None:
+        if self.terms is None or self.labels is None:
             raise AttributeError("frame needs a fit from a formula, with its data.")
         return pd.DataFrame(self.terms.cells, range(len(self.labels))).set_axis(self.labels)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ete_netreg.arrays import Floats, Ints
-from ete_netreg.covariance.processes import Process
+from ete_netreg.covariance.processes import BM, OURandomRoot, Process
 from ete_netreg.covariance.structure import SHARE, TAU, VALUE
 from ete_netreg.errors import NetregError
 from ete_netreg.regression.estimation import Estimate
@@ -54,7 +54,8 @@ def _is_special_case(full: Estimate, restricted: Estimate) -> bool:
     theta, free = restricted.theta.copy(), {axis.slot: axis for axis in full.axes}
     if _process(full) is not _process(restricted):
         brownian = _process(full).brownian_value
-        if _process(restricted).name != "bm" or brownian is None:
+        # As alpha falls to 0, a random root's variance grows without limit.
+        if _process(full) is OURandomRoot or _process(restricted) is not BM or brownian is None:
             return False
         theta[VALUE] = brownian
     if any(axis.slot not in free for axis in restricted.axes):

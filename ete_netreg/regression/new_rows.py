@@ -1,5 +1,7 @@
-"""The tips that a user wants predicted, and their predictors."""
+"""The rows and the tips that a user wants predicted, and their predictors."""
 
+from collections.abc import Mapping
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -8,10 +10,27 @@ import pandas as pd
 from ete_netreg.arrays import Floats, Ints
 from ete_netreg.errors import DataError, listing, warn
 from ete_netreg.regression.columns import require_finite
-from ete_netreg.regression.formula import Formula
+from ete_netreg.regression.formula import FittedFormula
 from ete_netreg.regression.matching import Matching, row_names
 from ete_netreg.regression.observations import Observations, as_table
 from ete_netreg.regression.sample import Rows
+from ete_netreg.regression.terms import Terms
+
+
+def design_at(terms: Terms, points: Any) -> tuple[Floats, pd.Index]:
+    """The design at any values of the predictors, and their labels. A gap gives a row of NaN."""
+    if isinstance(points, pd.Series):
+        is_column = points.name in terms.cells
+        points = points.to_frame() if is_column else points.to_frame().T.infer_objects()
+    elif isinstance(points, Mapping) and all(map(np.isscalar, points.values())):
+        points = pd.DataFrame([points])
+    table = as_table(points, None)
+    formula = FittedFormula(terms, table)
+    rows = np.flatnonzero(formula.is_complete())
+    exog = np.full((len(table), len(terms.design_info.column_names)), np.nan)
+    if len(rows):
+        exog[rows] = formula.design(rows, [f"row {label}" for label in table.index])
+    return exog, table.index
 
 
 def new_rows(observations: Observations, data: Any, taxon: str | None) -> tuple[Ints, Floats]:
@@ -20,7 +39,7 @@ def new_rows(observations: Observations, data: Any, taxon: str | None) -> tuple[
     table = pd.DataFrame(index=graph.tip_names) if data is None else as_table(data, taxon)
     if taxon is None and observations.taxon_column in table.columns:
         taxon = observations.taxon_column
-    formula = None if terms is None else Formula(terms.right_side, table, terms.variables)
+    formula = None if terms is None else FittedFormula(terms, table)
     names = row_names(
         table, taxon, graph, design.names if formula is None else list(formula.columns)
     )
@@ -37,7 +56,7 @@ def new_rows(observations: Observations, data: Any, taxon: str | None) -> tuple[
         "lack a predictor": is_new & ~is_complete,
     }
     skipped = " ".join(
-        f"These rows {reason}: {listing(dict.fromkeys(names[row] for row in np.flatnonzero(rows)))}."
+        f"These rows {reason}: {listing(dict.fromkeys(compress(names, rows)))}."
         for reason, rows in reasons.items()
         if rows.any()
     )
@@ -49,11 +68,11 @@ def new_rows(observations: Observations, data: Any, taxon: str | None) -> tuple[
         )
     if skipped:
         warn(f"Not predicted. {skipped}")
-    if formula is None or terms is None:
+    if formula is None:
         exog = exog[rows]
         require_finite(exog, design.names, rows, names)
     else:
-        exog = formula.evaluate_like(terms, rows, names)
+        exog = formula.design(rows, names)
     tips, taxon_of_row = matching.taxa(rows, allow_individuals=True)
     return tips, Rows(taxon_of_row).means(exog)
 

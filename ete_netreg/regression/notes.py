@@ -1,11 +1,11 @@
 """The words under a summary's tables: what a reader must know not to misread them."""
 
-import math
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from ete_netreg.covariance.processes import OU, OURandomRoot
-from ete_netreg.covariance.structure import NEUTRAL_TAU, SHARE, TAU, VALUE
+from ete_netreg.covariance.structure import NEUTRAL_TAU, SHARE, TAU, TAU_BOUNDS, VALUE
 from ete_netreg.covariance.validity import are_contemporaneous, doubts
 from ete_netreg.errors import FitError, listing
 from ete_netreg.regression.estimation import Estimate
@@ -31,58 +31,60 @@ def fixed_parameters(fit: Estimate) -> dict[str, float]:
     return {name: float(fit.theta[slot]) for name, slot in slots.items() if name not in fit.values}
 
 
-def process_value(fit: Estimate) -> float:
-    return float(fit.theta[VALUE])
-
-
 def has_half_life(fit: Estimate) -> bool:
     return isinstance(fit.likelihood.structure.process, OU)
-
-
-def half_life(alpha: float) -> float:
-    return math.log(2) / alpha if alpha else math.inf
 
 
 def notes(results: Any, fit: Estimate, neutral: Any, alpha: float | None) -> list[str]:
     """The notes, in order. Without `alpha`, those that need the profile intervals are left out."""
     structure, sample = fit.likelihood.structure, fit.likelihood.sample
     lines = [_errors(results, fit), *_hybrids(results, fit, neutral, alpha)]
-    for axis, at_bound in zip(fit.axes, fit.at_bound, strict=True):
-        if axis.slot == SHARE and fit.sigma2 == 0:
-            lines.append(
-                "All the variance is put down to measurement error, and none to the network."
-            )
-        elif at_bound and (axis.slot != TAU or fit.theta[TAU] > 1):
-            lines.append(f"The estimate of {axis.name} is at a bound, so it has no standard error.")
+    lines += _bounds(fit)
     if isinstance(structure.process, OURandomRoot) and "alpha" in fit.values:
         lines.append(
-            "With a random root, the intercept's standard error depends on the lower bound of alpha."
+            "With a random root, the intercept's standard error depends on alpha's lower bound."
         )
     if sample.rows.num_within:
         lines.append(
-            f"The {len(sample.endog)} rows are individuals of {sample.num_taxa} taxa. Predictors are "
-            "replaced by their taxon means, so slopes and R² are between species, and degrees of "
-            "freedom count taxa."
+            f"The {len(sample.endog)} rows are individuals of {sample.num_taxa} taxa. Predictors "
+            "are replaced by their taxon means, so slopes and R² are between species, and "
+            "degrees of freedom count taxa."
         )
     if not results.k_constant:
         lines.append("Without an intercept, R² is measured from 0.")
     if not are_contemporaneous(structure.edges.tip_depth):
         lines.append("The tips are at unequal depths, so the deeper ones count as more variable.")
     if results.match.losses():
-        lines.append(f"Left out. {' '.join(results.match.losses())}")
+        lines.append(f"Not everything is in the fit. {' '.join(results.match.losses())}")
     return lines + results.cautions + doubts(structure.whole)
 
 
 def _errors(results: Any, fit: Estimate) -> str:
     if not fit.axes:
         return "Standard errors assume that the network and the process are right."
-    free = " and ".join(fit.values)
+    *others, last = fit.values
+    free = f"{', '.join(others)} and {last}" if others else last
     if results.cov_type == "integrated":
         return f"Standard errors and tests are integrated over the uncertainty in {free}."
     return (
         f"Standard errors are classical: they take {free} as known, and with few taxa are too "
         'narrow. The default, cov_type="integrated", allows for that.'
     )
+
+
+def _bounds(fit: Estimate) -> Iterator[str]:
+    for axis, at_bound, point in zip(fit.axes, fit.at_bound, fit.point, strict=True):
+        is_low = point < 0.5
+        if not at_bound or (axis.slot == TAU and is_low):  # τ = 0 has a note of its own.
+            continue
+        if axis.slot == SHARE and not is_low:
+            yield "All the variance is put down to measurement error, and none to the network."
+            continue
+        side = "lower" if is_low else "upper"
+        line = f"The estimate of {axis.name} is at its {side} bound, so it has no standard error."
+        if axis.slot == VALUE and has_half_life(fit):
+            line += " The half-life shown is merely that of the bound."
+        yield line
 
 
 def _hybrids(results: Any, fit: Estimate, neutral: Any, alpha: float | None) -> list[str]:
@@ -106,17 +108,17 @@ def _hybrids(results: Any, fit: Estimate, neutral: Any, alpha: float | None) -> 
         )
     if alpha is not None:
         low, high = results.evo_conf_int(alpha).loc["tau"]
-        if low <= NEUTRAL_TAU <= high and (low == 0 or high == 10):
+        if low <= NEUTRAL_TAU <= high and (low in TAU_BOUNDS or high in TAU_BOUNDS):
             lines.append(
-                f"The data leave τ undetermined: any value from {low:.3g} to {high:.3g} fits, "
-                "the neutral 0.5 among them."
+                f"The data leave τ undetermined: its interval runs from {low:.3g} to "
+                f"{high:.3g}, and includes the neutral 0.5."
             )
     if neutral is not None and alpha is not None:
         turns = (results.pvalues < alpha) != (neutral.pvalues < alpha)
         names = [name for name, turn in zip(results.model.exog_names, turns, strict=True) if turn]
         if names:
             lines.append(
-                f"At the {alpha:.0%} level the conclusion about {listing(names)} differs between "
+                f"At the {100 * alpha:g}% level the conclusion about {listing(names)} differs between "
                 "τ estimated and τ = 0.5."
             )
     return lines

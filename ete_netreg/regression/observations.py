@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ete_netreg.arrays import Floats, Ints
+from ete_netreg.arrays import Bools, Floats, Ints
 from ete_netreg.covariance.validity import warn_of_doubts
 from ete_netreg.errors import DataError, NetregError, NetworkError
 from ete_netreg.formats.tables import read_traits
@@ -65,6 +65,14 @@ def as_table(data: Any, taxon: str | None) -> pd.DataFrame:
     raise DataError(f"The data must be a DataFrame or a path, not {type(data).__name__}.")
 
 
+def subset_of(table: pd.DataFrame, subset: Any) -> pd.DataFrame:
+    try:
+        rows = table.loc[subset]
+    except (LookupError, TypeError, ValueError, pd.errors.IndexingError) as error:
+        raise DataError(f"subset must be rows' labels, or one boolean per row: {error}") from None
+    return rows if isinstance(rows, pd.DataFrame) else table.loc[[subset]]
+
+
 def design_of(exog: Floats, names: list[str], taxon: Ints) -> tuple[Design, Rows]:
     rows = Rows(taxon)
     return Design(rows.means(exog), names), rows
@@ -100,9 +108,11 @@ def from_arrays(
     endog: Any, exog: Any, taxa: Any, network: Any, naming: Naming, missing: str
 ) -> Observations:
     graph = naming.graph(network)
-    indexes = [part.index for part in (endog, exog) if isinstance(part, pd.Series | pd.DataFrame)]
-    if len(indexes) == 2 and not indexes[0].equals(indexes[1]):
-        raise DataError("endog and exog have different indexes. Align them first.")
+    labelled = [part for part in (endog, exog) if isinstance(part, pd.Series | pd.DataFrame)]
+    indexes = [part.index for part in labelled]
+    aligned = [*indexes, taxa.index] if isinstance(taxa, pd.Series) else indexes
+    if not all(index.equals(aligned[0]) for index in aligned):
+        raise DataError("endog, exog and taxa have different indexes. Align them first.")
     if isinstance(taxa, str):
         raise DataError("taxa must list one name per row. For a column's name, use a formula.")
     if taxa is None and not indexes:
@@ -129,7 +139,7 @@ def from_arrays(
     return Observations(graph, nodes, sample, match, name, indexes[0][rows] if indexes else None)
 
 
-def _accept(matching: Matching, is_complete: Any, missing: str) -> tuple[Ints, Match]:
+def _accept(matching: Matching, is_complete: Bools, missing: str) -> tuple[Ints, Match]:
     if missing not in ("none", "raise", "drop"):
         raise NetregError(f'missing must be "none", "raise" or "drop", not {missing!r}.')
     if missing != "drop" and not is_complete[matching.tip >= 0].all():
@@ -142,7 +152,7 @@ def _matrix(values: Any, role: str) -> Floats:
     try:
         if isinstance(values, pd.Series | pd.DataFrame):
             values = values.to_numpy(dtype=float, na_value=np.nan)
-        matrix = np.ma.filled(np.ma.asarray(values, dtype=float), np.nan)
+        matrix: Floats = np.ma.filled(np.ma.asarray(values, dtype=float), np.nan)
     except (TypeError, ValueError) as error:
         raise DataError(f"{role} must hold only numbers: {error}.") from None
     if matrix.ndim not in (1, 2):

@@ -1,6 +1,9 @@
 """What a fit says of single nodes: new tips, ancestors, and each taxon when left out."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +17,9 @@ from ete_netreg.network.graph import Graph
 from ete_netreg.regression.estimation import Estimate
 from ete_netreg.regression.likelihood import ERROR
 from ete_netreg.regression.observations import Observations
+
+_TIP_FEATURES = ("observed", "fitted", "residual")
+_ANCESTOR_FEATURES = ("node_id", "state", "state_se", "state_lower", "state_upper")
 
 
 def leave_one_out(fit: Estimate, names: list[str]) -> pd.DataFrame:
@@ -75,20 +81,22 @@ def annotated_graph(fit: Estimate, on_basis: Floats, observations: Observations)
     """The whole graph, with the fit's values as features."""
     graph, sample = observations.graph, observations.sample
     observed, fitted = sample.rows.means(sample.endog), sample.design.exog @ fit.params
-    added = {
-        tip: {"observed": y, "fitted": line, "residual": y - line}
-        for tip, y, line in zip(
-            observations.taxa.tolist(), observed.tolist(), fitted.tolist(), strict=True
-        )
-    }
+    values = np.column_stack([observed, fitted, observed - fitted]).tolist()
+    added = _features(observations.taxa, _TIP_FEATURES, values)
     if has_only_intercept(fit):
         nodes, states = ancestors(fit, on_basis, 0.05)
-        keys = ("node_id", "state", "state_se", "state_lower", "state_upper")
-        for node, row in zip(nodes.tolist(), states.itertuples(), strict=True):
-            added[node] = dict(zip(keys, row, strict=True))
+        added |= _features(nodes, _ANCESTOR_FEATURES, states.itertuples())
     for edge, own in graph.features.items():
-        added[edge] = {**own, **added.get(edge, {})}
+        # An earlier fit's values would pass for this one's.
+        earlier = [keys for keys in (_TIP_FEATURES, _ANCESTOR_FEATURES) if own.keys() >= set(keys)]
+        kept = {key: value for key, value in own.items() if key not in chain(*earlier)}
+        added[edge] = kept | added.get(edge, {})
     return replace(graph, features=added)
+
+
+def _features(nodes: Ints, keys: Sequence[str], rows: Iterable[Any]) -> dict[int, dict[str, Any]]:
+    pairs = zip(nodes.tolist(), rows, strict=True)
+    return {node: dict(zip(keys, row, strict=True)) for node, row in pairs}
 
 
 def _best_predictor(
@@ -106,7 +114,7 @@ def _best_predictor(
     """
     sample = fit.likelihood.sample
     whitened = factor.whiten(sample.columns)
-    triangle = np.linalg.qr(whitened, mode="r")
+    triangle = np.asarray(np.linalg.qr(whitened, mode="r"))
     inverse = np.linalg.inv(triangle[:-1, :-1])
     step = inverse @ triangle[:-1, -1]
     rss = triangle[-1, -1] ** 2 + (sample.within_ss / error if sample.within_ss else 0.0)

@@ -1,7 +1,8 @@
 """How sure the estimates of θ and σ are: profile likelihoods, their intervals, the Hessian."""
 
 import math
-from typing import NamedTuple
+from numbers import Real
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -35,6 +36,20 @@ def axis_named(estimate: Estimate, name: str) -> Axis | None:
             "Fit again with that parameter free."
         )
     return axes.get(name)
+
+
+def bounds_of(axis: Axis | None) -> tuple[float, float]:
+    """The range of a parameter as users see it; that of σ for None."""
+    return (0.0, math.inf) if axis is None or axis.slot == SHARE else axis.bounds
+
+
+def within_bounds(estimate: Estimate, name: str, value: Any) -> float:
+    """`value`, if the fit's parameter `name` can take it. α = 0 stands for its lower bound."""
+    low, high = bounds_of(axis_named(estimate, name))
+    slack = 1e-5 * (high - low) if high < math.inf else 0.0
+    if not isinstance(value, Real) or not low - slack <= float(value) <= high + slack:
+        raise NetregError(f"{name} = {value!r} is outside the fit's bounds, {low:g} to {high:g}.")
+    return min(max(float(value), low), high)
 
 
 def constrained(surface: Surface, name: str, value: float) -> Constrained:
@@ -87,8 +102,8 @@ def interval(estimate: Estimate, name: str, alpha: float) -> tuple[float, float]
         nodes = np.unique(surface.theta(surface.grid)[:, axis.slot])
         below, above = nodes[nodes < inside.min()][::-1], nodes[nodes > inside.max()]
     else:
-        factors = np.exp(2.0 ** np.arange(12) / math.sqrt(estimate.likelihood.sample.num_taxa))
-        factors = factors[factors < 1e12]
+        steps = 2.0 ** np.arange(12) / math.sqrt(estimate.likelihood.sample.num_taxa)
+        factors = np.exp(steps[steps < math.log(1e12)])
         typical = (
             inside.max() or 1e-6 * _reported(surface, name, surface.grid, surface.grid_fits).max()
         )
@@ -111,7 +126,7 @@ def interval(estimate: Estimate, name: str, alpha: float) -> tuple[float, float]
     return low, high
 
 
-def profile_table(estimate: Estimate, name: str, values: Floats | None) -> pd.DataFrame:
+def profile_table(estimate: Estimate, name: str, values: Any) -> pd.DataFrame:
     """The profile log-likelihood at `values`: by default over the bounds, and near the peak."""
     surface, axis = estimate.surface, axis_named(estimate, name)
     if values is None:
@@ -121,7 +136,8 @@ def profile_table(estimate: Estimate, name: str, values: Floats | None) -> pd.Da
             points = np.linspace(0, 1, 41)[:, None] * np.ones(len(surface.axes))
             values = np.append(values, surface.theta(points)[:, axis.slot])
         values = np.unique(values)
-    llf = [constrained(surface, name, value).llf for value in values.tolist()]
+    values = [within_bounds(estimate, name, value) for value in np.ravel(values).tolist()]
+    llf = [constrained(surface, name, value).llf for value in values]
     return pd.DataFrame({name: values, "llf": llf})
 
 

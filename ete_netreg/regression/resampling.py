@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,12 +11,12 @@ from scipy import special
 
 from ete_netreg.arrays import Floats
 from ete_netreg.covariance.dense import draw
-from ete_netreg.covariance.structure import SHARE, TAU, Structure
+from ete_netreg.covariance.structure import NEUTRAL_TAU, SHARE, TAU, VALUE, Structure
 from ete_netreg.errors import FitError, NetregError, warn
 from ete_netreg.options import checked_count, generator
 from ete_netreg.parallel import run_tasks
 from ete_netreg.regression.estimation import Estimate, Settings, estimate
-from ete_netreg.regression.profiles import axis_named, constrained
+from ete_netreg.regression.profiles import axis_named, bounds_of, constrained, within_bounds
 from ete_netreg.regression.sample import Sample
 
 # Replicates per task. Each task has its own seed, so the number of workers changes nothing.
@@ -41,8 +40,9 @@ class EvoTest:
     def __repr__(self) -> str:
         how = f"bootstrap, {self.replicates} replicates" if self.replicates else self.method
         return (
-            f"Likelihood-ratio test of {self.name} = {self.value:g} (estimate {self.estimate:.4g}): "
-            f"statistic {self.statistic:.4g}, p = {self.pvalue:.3g} ({how})"
+            f"Likelihood-ratio test of {self.name} = {self.value:g} "
+            f"(estimate {self.estimate:.4g}): statistic {self.statistic:.4g}, "
+            f"p = {self.pvalue:.3g} ({how})"
         )
 
 
@@ -117,7 +117,7 @@ def likelihood_ratio_test(
     fit: Estimate,
     settings: Settings,
     name: str,
-    value: float,
+    value: float | None,
     method: str,
     replicates: int,
     seed: Any,
@@ -127,11 +127,12 @@ def likelihood_ratio_test(
         raise NetregError(f'method must be "auto", "bootstrap" or "chi2", not {method!r}.')
     structure, sample = fit.likelihood.structure, fit.likelihood.sample
     axis = axis_named(fit, name)
-    low, high = (0.0, math.inf) if axis is None or axis.slot == SHARE else axis.bounds
-    slack = 1e-5 * (high - low) if high < math.inf else 0.0  # α = 0 stands for its lower bound.
-    if not isinstance(value, Real) or not low - slack <= value <= high + slack:
-        raise NetregError(f"{name} = {value!r} is outside the fit's bounds, {low:g} to {high:g}.")
-    held = min(max(float(value), low), high)
+    if value is None:
+        brownian = {TAU: NEUTRAL_TAU, VALUE: structure.process.brownian_value, SHARE: 0.0}
+        value = None if axis is None else brownian[axis.slot]
+    if value is None:
+        raise NetregError(f"{name} has no neutral value: say which value to test.")
+    held = within_bounds(fit, name, value)
     null = constrained(fit.surface, name, held)
     if null.llf == -math.inf:
         raise FitError(f"{name} = {value:g} cannot be tested: the covariance is singular there.")
@@ -146,7 +147,7 @@ def likelihood_ratio_test(
         pvalue = (1 + np.count_nonzero(draws >= statistic - 1e-6)) / (1 + len(draws))
         method, replicates = "bootstrap", len(draws)
     else:
-        at_bound = held in (low, high)
+        at_bound = held in bounds_of(axis)
         pvalue = float(special.chdtrc(1, statistic)) / (2 if at_bound and statistic > 1e-6 else 1)
         method, replicates = "chi2 at a bound" if at_bound else "chi2", 0
     found = fit.values.get(name, math.sqrt(fit.sigma2))

@@ -3,7 +3,6 @@
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 from statsmodels.base.wrapper import populate_wrapper
 from statsmodels.regression.linear_model import RegressionResultsWrapper
@@ -14,6 +13,7 @@ from ete_netreg.options import checked_level
 from ete_netreg.regression import prediction, profiles, resampling, shifts, summary
 from ete_netreg.regression.inherited import CorrectedResults
 from ete_netreg.regression.new_rows import new_rows
+from ete_netreg.regression.rendering import Summary
 
 if TYPE_CHECKING:
     from ete_netreg.network.tree import Network
@@ -43,7 +43,7 @@ class NetworkGLSResults(CorrectedResults):
         self.tau, self.match = float(fit.theta[TAU]), model.observations.match
         self.cautions, self._evo_values = fit.cautions(), fit.values
         self._intervals: dict[float, list[tuple[float, float]]] = {}
-        self._kept_summary: summary.Summary | None = None
+        self._kept_summary: Summary | None = None
 
     @property
     def evo_params(self) -> pd.Series:
@@ -66,13 +66,12 @@ class NetworkGLSResults(CorrectedResults):
 
     def profile(self, name: str = "tau", values: Any = None) -> pd.DataFrame:
         """The highest log-likelihood at each value of one parameter: columns `name` and llf."""
-        values = None if values is None else np.array(values, dtype=float, ndmin=1)
         return profiles.profile_table(self._estimate, name, values)
 
     def test_evo(
         self,
         name: str = "tau",
-        value: float = 0.5,
+        value: float | None = None,
         *,
         method: str = "auto",
         replicates: int = 999,
@@ -81,6 +80,7 @@ class NetworkGLSResults(CorrectedResults):
     ) -> resampling.EvoTest:
         """Test that an estimated parameter has `value`, by the likelihood ratio.
 
+        By default `value` is that of Brownian motion: τ = 0.5, λ = 1, α = 0 and so on.
         The p-value is by parametric bootstrap up to 200 taxa, and for τ with under 30 hybrids;
         otherwise by χ², halved for a value at a bound. `method` forces "bootstrap" or "chi2".
         """
@@ -98,6 +98,7 @@ class NetworkGLSResults(CorrectedResults):
         """Test for a jump in the mean at each hybrid, and at all ("joint"), with τ = 0.5.
 
         A hybrid whose jump cannot be told from the predictors or earlier hybrids has NaN.
+        `df` is the F tests' denominator; the joint numerator is the number of jumps tested.
         """
         level = checked_level(alpha)
         return shifts.shift_table(self._estimate, self.model.settings, self.cov_type, level)
@@ -151,9 +152,9 @@ class NetworkGLSResults(CorrectedResults):
         title: str | None = None,
         alpha: float = 0.05,
         slim: bool = False,
-    ) -> summary.Summary:
+    ) -> Summary:
         """The tables of coefficients and of evolutionary parameters, with notes on reading them."""
-        if self._kept_summary is not None and alpha == 0.05:
+        if self._kept_summary and (yname, xname, title, alpha) == (None, None, None, 0.05):
             return self._kept_summary
         return summary.summarise(
             self, self._estimate, yname, xname, title, checked_level(alpha), slim
@@ -168,10 +169,11 @@ class NetworkGLSResults(CorrectedResults):
         float_format: str = "%.4f",
     ) -> Any:
         """The summary in statsmodels' second layout, whose tables are DataFrames."""
-        return summary.summarise2(self, self._estimate, yname, xname, title, alpha, float_format)
+        level = checked_level(alpha)
+        return summary.summarise2(self, self._estimate, yname, xname, title, level, float_format)
 
     def remove_data(self) -> None:
-        """Drop the data and the network, and keep the statistics and the summary."""
+        """Drop the network and the matrices. The statistics, `summary` and `predict` remain."""
         self._kept_summary = self.summary()
         super().remove_data()
 
@@ -193,7 +195,8 @@ class NetworkGLSResultsWrapper(RegressionResultsWrapper):
                 super().save(str(scratch), remove_data)
 
     def __repr__(self) -> str:
-        return f"<NetworkGLS fit of {self.model.endog_names} on {len(self.match.taxa)} taxa; see .summary()>"
+        size = len(self.match.taxa)
+        return f"<NetworkGLS fit of {self.model.endog_names} on {size} taxa; see .summary()>"
 
 
 populate_wrapper(NetworkGLSResultsWrapper, NetworkGLSResults)

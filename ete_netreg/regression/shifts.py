@@ -27,7 +27,7 @@ def shift_table(fit: Estimate, settings: Settings, cov_type: str, alpha: float) 
     basis, kept = sample.design.basis, []
     for tag, column in ancestry.items():
         rest = column.to_numpy() - basis @ (column.to_numpy() @ basis)
-        if np.linalg.norm(rest) > 1e-8 * max(np.linalg.norm(column), 1e-8):
+        if np.linalg.norm(rest) > 1e-8 * max(float(np.linalg.norm(column)), 1e-8):
             basis = np.column_stack([basis, rest / np.linalg.norm(rest)])
             kept.append(tag)
     if not kept:
@@ -43,10 +43,10 @@ def shift_table(fit: Estimate, settings: Settings, cov_type: str, alpha: float) 
     table = pd.DataFrame(
         {"shift": shifts, "se": errors, "lower": shifts - reach, "upper": shifts + reach},
         index=kept,
-    ).assign(fvalue=(shifts / errors) ** 2, df_num=1.0)
+    ).assign(fvalue=(shifts / errors) ** 2)
     table = table.reindex(ancestry.columns).rename_axis("hybrid")
     joint = shifts @ np.linalg.solve(covariance, shifts) / len(kept)
-    table.loc["joint"] = [math.nan] * 4 + [joint, len(kept)]
-    table["df_denom"] = full.df_resid
-    table["pvalue"] = special.fdtrc(table["df_num"], full.df_resid, table["fvalue"])
-    return table
+    table.loc["joint"] = [math.nan] * 4 + [joint]
+    num_tested = [1] * len(ancestry.columns) + [len(kept)]
+    pvalues = special.fdtrc(num_tested, full.df_resid, table["fvalue"])
+    return table.assign(df=full.df_resid, pvalue=pvalues)

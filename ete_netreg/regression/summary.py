@@ -1,71 +1,22 @@
 """The printed summary of a fit."""
 
-import copy
-import csv
-import html
-import io
 import math
 import re
 import textwrap
 from typing import Any
 
-import numpy as np
-from statsmodels.iolib import summary as first_layout
-from statsmodels.iolib import summary2 as second_layout
+from statsmodels.iolib.summary import summary_params
 from statsmodels.iolib.table import SimpleTable
 from statsmodels.iolib.tableformatting import fmt_params
 
-from ete_netreg.covariance.structure import SHARE
-from ete_netreg.formats.tables_writing import as_text_cell
+from ete_netreg.covariance.structure import VALUE
 from ete_netreg.regression import notes
 from ete_netreg.regression.estimation import Estimate
+from ete_netreg.regression.profiles import SIGMA, bounds_of
+from ete_netreg.regression.rendering import SecondSummary, Summary
 
 _WIDTH = 78
-_LATEX = {
-    "τ": r"$\tau$",
-    "σ": r"$\sigma$",
-    "²": "$^2$",
-    "γ": r"$\gamma$",
-    "\\": r"\textbackslash{}",
-}
-
-
-class Summary(first_layout.Summary):
-    """statsmodels' summary, in which users' names stay text in every format."""
-
-    def __repr__(self) -> str:
-        return self.as_text()
-
-    def as_html(self) -> str:
-        safe = copy.deepcopy(self)
-        for table in safe.tables:
-            table.title = table.title and html.escape(table.title)
-            for cell in (cell for row in table for cell in row):
-                cell.data = html.escape(html.unescape(str(cell.data)))
-        safe.extra_txt = html.escape(self.extra_txt)
-        return first_layout.Summary.as_html(safe)
-
-    def as_csv(self) -> str:
-        rows = [[str(cell.data).strip() for cell in row] for table in self.tables for row in table]
-        rows += [[line.strip()] for line in self.extra_txt.splitlines()]
-        text = io.StringIO()
-        csv.writer(text, lineterminator="\n").writerows(
-            [cell if re.fullmatch(r"-[\d.e+-]+", cell) else as_text_cell(cell) for cell in row]
-            for row in rows
-        )
-        return text.getvalue()
-
-    def as_latex(self) -> str:
-        safe = copy.copy(self)
-        safe.extra_txt = re.sub(
-            r"[τσ²γ\\#$%&_{}]", lambda found: _LATEX.get(found[0], f"\\{found[0]}"), self.extra_txt
-        )
-        return first_layout.Summary.as_latex(safe)
-
-
-class _SecondSummary(second_layout.Summary):
-    def as_html(self) -> str:
-        return f"<pre>{html.escape(self.as_text())}</pre>"
+_COLUMN_WIDTH = 12
 
 
 def summarise(
@@ -79,25 +30,26 @@ def summarise(
 ) -> Summary:
     structure, match = fit.likelihood.structure, results.match
     depths = structure.edges.tip_depth
+    depth_range = dict.fromkeys(f"{depth:.4g}" for depth in (depths.min(), depths.max()))
     left = [
         ("Dep. Variable:", None),
         ("Process:", [structure.process.name]),
-        ("Method:", ["REML" if fit.likelihood.reml else "ML"]),
+        ("Method:", [_method(fit)]),
         ("Taxa:", [f"{len(match.taxa)} of {match.num_tips} tips"]),
         ("No. Observations:", None),
         ("Hybrids:", [str(len(structure.graph.tags))]),
-        ("Tip depths:", [f"{depths.min():.4g} to {depths.max():.4g}"]),
+        ("Tip depths:", [" to ".join(depth_range)]),
         ("Df Residuals:", None),
         ("Covariance Type:", [results.cov_type]),
     ]
     right = [
         ("R-squared:", [f"{results.rsquared:.3f}"]),
         ("Adj. R-squared:", [f"{results.rsquared_adj:.3f}"]),
-        ("F-statistic:", [f"{results.fvalue:.4g}"]),
-        ("Prob (F-statistic):", [f"{results.f_pvalue:.3g}"]),
+        ("F-statistic:", [_shown(results.fvalue, ".4g", "-")]),
+        ("Prob (F-statistic):", [_shown(results.f_pvalue, ".3g", "-")]),
         ("Log-Likelihood:", [f"{results.llf:.3f}"]),
         ("AIC:", [f"{results.aic:.2f}"]),
-        ("AICc:", [f"{results.aicc:.2f}"]),
+        ("AICc:", [_shown(results.aicc, ".2f", "-")]),
         ("BIC:", [f"{results.bic:.2f}"]),
         ("Df Model:", None),
     ]
@@ -106,12 +58,13 @@ def summarise(
     summary.add_table_2cols(results, heading, left, right, yname, xname)
     summary.add_table_params(results, yname, xname, alpha, results.use_t)
     if not slim:
-        summary.tables.append(_evolution_table(results, fit, alpha))
+        width = len(summary.tables[-1].as_text().partition("\n")[0])
+        summary.tables.append(_evolution_table(results, fit, alpha, width))
     neutral = None if slim else notes.neutral_refit(results, fit)
     if neutral is not None:
         heading = "The same model with tau fixed at 0.5"
         summary.tables.append(
-            first_layout.summary_params(neutral, yname, xname, alpha, results.use_t, title=heading)
+            summary_params(neutral, yname, xname, alpha, results.use_t, title=heading)
         )
     lines = notes.notes(results, fit, neutral, None if slim else alpha)
     summary.add_extra_txt(
@@ -129,37 +82,71 @@ def summarise2(
     alpha: float,
     float_format: str,
 ) -> Any:
-    summary = _SecondSummary()
+    summary = SecondSummary()
     summary.add_base(results, alpha, float_format, title, xname, yname)
+    values = notes.fixed_parameters(fit) | fit.values | {"sigma2": fit.sigma2}
     summary.add_dict(
-        {f"{name}:": value for name, value in fit.values.items()} | {"sigma2:": fit.sigma2}
+        {"Process:": fit.likelihood.structure.process.name, "Method:": _method(fit)}
+        | {f"{name}:": value for name, value in values.items()},
+        float_format=float_format,
     )
     for number, line in enumerate(notes.notes(results, fit, None, alpha), 1):
         summary.add_text(f"[{number}] {line}")
     return summary
 
 
-def _evolution_table(results: Any, fit: Estimate, alpha: float) -> SimpleTable:
+def _method(fit: Estimate) -> str:
+    return "REML" if fit.likelihood.reml else "ML"
+
+
+def _shown(value: float, style: str = ".4g", if_undefined: str = "") -> str:
+    return if_undefined if math.isnan(value) else format(value, style)
+
+
+def _evolution_table(results: Any, fit: Estimate, alpha: float, width: int) -> SimpleTable:
     intervals, errors = results.evo_conf_int(alpha), results.evo_bse
-    limits = {axis.name: (0.0,) if axis.slot == SHARE else axis.bounds for axis in fit.axes}
-    rows = {}
-    for name, value in notes.fixed_parameters(fit).items():
-        rows[name] = [f"{value:.4g}", "fixed", "", ""]
-    values = fit.values | {"sigma": math.sqrt(fit.sigma2)}
-    for (name, value), at_bound in zip(values.items(), [*fit.at_bound, False], strict=True):
-        ends = [
-            f"{end:.4g}" + "*" * (end in limits.get(name, (0.0,))) for end in intervals.loc[name]
+    estimates = fit.values | {SIGMA: math.sqrt(fit.sigma2)}
+    rows = {
+        name: [_shown(value), "fixed", "", ""]
+        for name, value in notes.fixed_parameters(fit).items()
+    }
+    # For each parameter: its estimate and its interval's ends, and whether each is at a bound.
+    marked = {}
+    for (name, value), axis, at_bound in zip(
+        estimates.items(), [*fit.axes, None], [*fit.at_bound, fit.sigma2 == 0], strict=True
+    ):
+        marked[name] = [
+            (value, at_bound),
+            *((e, e in bounds_of(axis)) for e in intervals.loc[name]),
         ]
-        error = "" if np.isnan(errors[name]) else f"{errors[name]:.4g}"
-        rows[name] = [f"{value:.4g}" + "*" * at_bound, error, *ends]
-    rows["sigma2"] = [f"{fit.sigma2:.4g}", "", *(f"{end**2:.4g}" for end in intervals.loc["sigma"])]
+        cells = [_shown(number) + "*" * is_bound for number, is_bound in marked[name]]
+        rows[name] = [cells[0], _shown(errors[name]), *cells[1:]]
+    cells = [_shown(number**2) + "*" * is_bound for number, is_bound in marked[SIGMA]]
+    rows["sigma2"] = [cells[0], "", *cells[1:]]
     if notes.has_half_life(fit):
-        ends = intervals.loc["alpha"].tolist()[::-1] if "alpha" in fit.values else []
-        half_lives = [f"{notes.half_life(end):.4g}" for end in ends] or ["", ""]
-        rows["half-life"] = [f"{notes.half_life(notes.process_value(fit)):.4g}", "", *half_lives]
+        rows["half-life"] = _half_lives(fit, marked.get("alpha"))
     header = ["estimate", "std err", f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]"]
     title = "Evolutionary parameters, with profile intervals (* at a bound)"
-    return SimpleTable(list(rows.values()), header, list(rows), title=title, txt_fmt=fmt_params)
+    layout = fmt_params | {"colwidths": [width - 4 * (_COLUMN_WIDTH + 1), *[_COLUMN_WIDTH] * 4]}
+    return SimpleTable(list(rows.values()), header, list(rows), title=title, txt_fmt=layout)
+
+
+def _half_lives(fit: Estimate, alphas: list[tuple[float, bool]] | None) -> list[str]:
+    """The row of the half-life. One that comes from a bound of α is shown as a limit."""
+
+    def half_life(alpha: float) -> str:
+        return _shown(math.log(2) / alpha if alpha else math.inf)
+
+    if alphas is None:
+        return [half_life(fit.theta[VALUE]), "fixed", "", ""]
+    middle = (alphas[1][0] + alphas[2][0]) / 2
+    best, longest, shortest = (
+        f"{'>' if alpha < middle else '<'}{half_life(alpha)}*"
+        if is_bound and alpha
+        else half_life(alpha)
+        for alpha, is_bound in alphas
+    )
+    return [best, "", shortest, longest]
 
 
 def _wrapped(number: int, text: str) -> str:

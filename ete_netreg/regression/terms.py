@@ -1,9 +1,6 @@
 """A formula with the cells that it was evaluated on: what builds its columns for new rows."""
 
-import pickle
 from functools import cached_property
-from importlib import import_module
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -11,9 +8,16 @@ import pandas as pd
 import patsy
 import patsy.builtins
 
+
+def _factor(values: Any, *args: Any, **kwargs: Any) -> Any:
+    # From an array, patsy would name a level "np.int64(2)".
+    is_array = isinstance(values, np.ndarray) and values.ndim == 1
+    return patsy.builtins.C(pd.Series(values) if is_array else values, *args, **kwargs)
+
+
 #: What a formula may use without importing it, as in R.
 FUNCTIONS = {name: getattr(np, name) for name in ("log", "log10", "log2", "log1p", "sqrt", "exp")}
-FUNCTIONS |= {"factor": patsy.builtins.C, "np": np}
+FUNCTIONS |= {"C": _factor, "factor": _factor, "np": np}
 # Empty cells are dropped beforehand. What is not finite afterwards is an error, not a gap.
 _KEEP_ALL = patsy.NAAction(NA_types=[])
 
@@ -50,24 +54,9 @@ class Terms:
         cells = self.cells or pd.DataFrame(index=range(self.num_rows))
         return patsy.build_design_matrices(infos, cells, _KEEP_ALL)
 
-    def __getstate__(self) -> dict[str, Any]:
-        variables, modules = {}, {}
-        for name, value in self.variables.items():
-            if isinstance(value, ModuleType):
-                modules[name] = value.__name__
-            elif _pickles(value):  # A local function does not, and only new rows would need it.
-                variables[name] = value
-        return {"parts": (self.text, self.cells, variables, self.num_rows), "modules": modules}
+    def __reduce__(self) -> tuple[Any, ...]:
+        from joblib import wrap_non_picklable_objects
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.text, self.cells, self.variables, self.num_rows = state["parts"]
-        self.variables |= {name: import_module(path) for name, path in state["modules"].items()}
-
-
-def _pickles(value: Any) -> bool:
-    try:
-        pickle.dumps(value)
-    except (pickle.PicklingError, AttributeError, TypeError):
-        return False
-    # What a script defines for itself would not be there when another one loads the fit.
-    return not (callable(value) and getattr(value, "__module__", None) == "__main__")
+        # By value, since a script's or a function's own functions cannot be imported later.
+        variables = wrap_non_picklable_objects(self.variables, keep_wrapper=False)
+        return Terms, (self.text, self.cells, variables, self.num_rows)
