@@ -143,7 +143,7 @@ class Formula:
             self.columns[name] = column_of(data, name)
         elif name in data.index.names:
             self.columns[name] = pd.Series(data.index.get_level_values(name))
-        elif name in (spellings := _as_identifiers(data.columns)):
+        elif not self.text.isascii() and name in (spellings := _as_identifiers(data.columns)):
             self.columns[name] = column_of(data, spellings[name])
         elif name in variables:
             self._take_variable(name, variables[name])

@@ -118,7 +118,7 @@ def _hybrids(results: Any, fit: Estimate, neutral: Any, alpha: float | None) -> 
         names = [name for name, turn in zip(results.model.exog_names, turns, strict=True) if turn]
         if names:
             lines.append(
-                f"At the {100 * alpha:g}% level the conclusion about {listing(names)} differs between "
-                "τ estimated and τ = 0.5."
+                f"At the {100 * alpha:g}% level the conclusion about {listing(names)} differs "
+                "between τ estimated and τ = 0.5."
             )
     return lines

@@ -144,14 +144,14 @@ def likelihood_ratio_test(
         world = _World(structure, sample, settings, fit.params, null.theta, null.scale)
         count = checked_count("replicates", replicates)
         draws = world.replicate(_statistic, (name, held), count, seed, n_jobs)
-        pvalue = (1 + np.count_nonzero(draws >= statistic - 1e-6)) / (1 + len(draws))
+        pvalue = (1 + int(np.count_nonzero(draws >= statistic - 1e-6))) / (1 + len(draws))
         method, replicates = "bootstrap", len(draws)
     else:
         at_bound = held in bounds_of(axis)
         pvalue = float(special.chdtrc(1, statistic)) / (2 if at_bound and statistic > 1e-6 else 1)
         method, replicates = "chi2 at a bound" if at_bound else "chi2", 0
     found = fit.values.get(name, math.sqrt(fit.sigma2))
-    return EvoTest(name, float(value), found, statistic, float(pvalue), method, replicates)
+    return EvoTest(name, float(value), found, statistic, pvalue, method, replicates)
 
 
 def _statistic(fit: Estimate, name: str, value: float) -> list[float]:

@@ -1,5 +1,8 @@
 """The base of results that print as one table."""
 
+import shutil
+import sys
+
 import pandas as pd
 
 
@@ -25,7 +28,11 @@ def table_text(table: pd.DataFrame) -> str:
         else table.drop(columns="note", errors="ignore")
     )
     counts = [name for name, dtype in shown.dtypes.items() if dtype == "Int64"]
-    text = shown.astype(dict.fromkeys(counts, float)).to_string(float_format=_number, na_rep="")
+    # A terminal would break each row on its own; in a file or a pipe, rows stay whole.
+    is_terminal = sys.stdout is not None and sys.stdout.isatty()
+    width = shutil.get_terminal_size().columns if is_terminal else None
+    shown = shown.astype(dict.fromkeys(counts, float))
+    text = shown.to_string(float_format=_number, na_rep="", line_width=width)
     return "\n".join([text, *(f"{mark} {note}" for note, mark in marks.items())])
 
 

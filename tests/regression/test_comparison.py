@@ -1,6 +1,7 @@
 """The table of models, and a user's own process in it and elsewhere."""
 
 import math
+import sys
 
 import numpy as np
 import pandas as pd
@@ -82,6 +83,18 @@ def test_a_tree_has_no_network_rows_and_names_stay_text():
     assert set(comparison.table["process"]) == {"ols", "OU(0.3)"}
     assert "<b>" in repr(comparison)
     assert "<b>" not in comparison._repr_html_()
+
+
+def test_the_table_is_folded_only_in_a_terminal(monkeypatch):
+    comparison = nr.compare("y ~ x", DATA, GRAPH, process="bm")
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: False)
+    whole = repr(comparison)
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    folded = repr(comparison)
+    assert len(whole.splitlines()) == 1 + len(comparison.table)
+    assert max(map(len, folded.splitlines())) <= 80
+    assert set(whole.split()) <= set(folded.split())
 
 
 @pytest.mark.parametrize("process", ["uo", 3, [], ["bm", None]])

@@ -199,7 +199,9 @@ def test_bootstrap_draws_have_the_fits_distribution():
     assert list(draws.columns) == ["Intercept", "x", "sigma2_error", "sigma2"]
     expected = [*fit.params, fit.sigma2_error, fit.sigma2]
     assert (np.abs(draws.mean() - expected) < 4 * draws.sem()).all()
-    assert_allclose(draws.std()[:3], [*fit.bse, fit.evo_bse["sigma2_error"]], rtol=0.15)
+    # The individuals' sum of squares is χ², with a degree of freedom for each but the first.
+    spread = fit.sigma2_error * np.sqrt(2 / (fit.nobs - 24))
+    assert_allclose(draws.std()[:3], [*fit.bse, spread], rtol=0.15)
 
 
 def test_resampling_is_the_same_for_any_number_of_workers():

@@ -25,8 +25,8 @@ FORMULA = "y ~ x * group + z"
 GRAPH, DATA = simulated(1, 30, noise=0.3)
 NEW = pd.DataFrame({"x": [0.3, -1], "z": [1, 2], "group": ["c", "b"]}, ["p", "q"])
 STATISTICS = """params bse tvalues pvalues scale ssr mse_resid uncentered_tss resid fittedvalues
-nobs df_model df_resid eigenvals condition_number normalized_cov_params llf centered_tss ess rsquared
-rsquared_adj fvalue f_pvalue mse_model mse_total"""
+nobs df_model df_resid eigenvals condition_number normalized_cov_params llf centered_tss ess
+rsquared rsquared_adj fvalue f_pvalue mse_model mse_total"""
 
 
 def dense(fit, formula=FORMULA, data=DATA, graph=GRAPH):
