@@ -17,7 +17,8 @@ def kernel(function: _Function) -> _Function:
     """Compile `function` on its first call, and keep the machine code on disk."""
     import numba
 
-    options = {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
+    # "contract" allows fused multiply-add and no other shortcut: NaN and infinity stay exact.
+    options = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
     try:
         return numba.njit(function, cache=True, **options)
     except RuntimeError:  # Neither the install nor the user's cache folder is writable.

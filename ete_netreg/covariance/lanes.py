@@ -7,6 +7,7 @@ short, so the vector is spelled out here; LLVM maps it onto whatever the process
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -51,9 +52,9 @@ def _llvm_function(name: str) -> Callable[..., Any]:
     return emit
 
 
-_define(operator.add, 2, ir.IRBuilder.fadd)
-_define(operator.sub, 2, ir.IRBuilder.fsub)
-_define(operator.mul, 2, ir.IRBuilder.fmul)
+_define(operator.add, 2, partial(ir.IRBuilder.fadd, flags=["contract"]))
+_define(operator.sub, 2, partial(ir.IRBuilder.fsub, flags=["contract"]))
+_define(operator.mul, 2, partial(ir.IRBuilder.fmul, flags=["contract"]))
 _define(operator.truediv, 2, ir.IRBuilder.fdiv)
 _define(abs, 1, _llvm_function("fabs"))
 
@@ -83,17 +84,40 @@ def store(typing: Any, array: Any, cell: Any, value: Any) -> Any:
     return types.void(array, types.int64, _lanes), emit
 
 
+def _vector_of(builder: Any, numbers: Any) -> Any:
+    vector = ir.Constant(_VECTOR, ir.Undefined)
+    for index, number in enumerate(numbers):
+        vector = builder.insert_element(vector, number, ir.IntType(32)(index))
+    return vector
+
+
 @intrinsic
 def splat(typing: Any, number: Any) -> Any:
     """The same number in every lane."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        vector = ir.Constant(_VECTOR, ir.Undefined)
-        for index in range(LANES):
-            vector = builder.insert_element(vector, args[0], ir.IntType(32)(index))
-        return vector
+        return _vector_of(builder, [args[0]] * LANES)
 
     return _lanes(types.float64), emit
+
+
+@intrinsic
+def gather(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
+    """Four rows, from `row` on, of a column of a C matrix. Its last row and column repeat."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        array = context.make_array(matrix)(context, builder, args[0])
+        height, width = cgutils.unpack_tuple(builder, array.shape)
+
+        def within(index: Any, size: Any) -> Any:
+            last = builder.sub(size, size.type(1))
+            return builder.select(builder.icmp_signed("<", index, last), index, last)
+
+        rows = (within(builder.add(args[1], height.type(k)), height) for k in range(LANES))
+        cells = (builder.add(builder.mul(at, width), within(args[2], width)) for at in rows)
+        return _vector_of(builder, [builder.load(builder.gep(array.data, [at])) for at in cells])
+
+    return _lanes(matrix, types.int64, types.int64), emit
 
 
 @intrinsic

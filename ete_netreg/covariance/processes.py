@@ -3,12 +3,13 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ete_netreg.arrays import Floats
+from ete_netreg.covariance.exponentials import exp, expm1
 from ete_netreg.errors import NetregError, listing
 from ete_netreg.options import ALMOST_ZERO, checked_number
 
@@ -32,18 +33,30 @@ class Edges:
     has_hybrids: bool
 
     @cached_property
+    @np.errstate(all="ignore")
     def log_length(self) -> Floats:
         return np.log(self.length)
 
     @cached_property
+    @np.errstate(all="ignore")
     def log_end(self) -> Floats:
         """The logarithm of each edge's lower end's depth, as a share of `height`."""
         return np.log((self.depth + self.length) / self.height)
 
     @cached_property
+    @np.errstate(all="ignore")
     def log_growth(self) -> Floats:
         """The logarithm of the ratio of the depths of each edge's two ends."""
         return np.where(self.length > 0, np.log1p(self.length / self.depth), 0.0)
+
+
+class SearchScale(NamedTuple):
+    """The search is even in ``log((θ - below) / (above - θ))``: closest next to those poles."""
+
+    below: float = -math.inf
+    above: float = math.inf
+    #: Under this value the likelihood is a mere power of ``θ - below``, and few points will do.
+    knee: float = -math.inf
 
 
 class Process:
@@ -121,9 +134,9 @@ class Process:
         """What each tip gets besides, over σ²: a number or an array with one entry per tip."""
         return 0.0
 
-    def search_poles(self, edges: Edges) -> tuple[float, float]:
-        """Two points outside the bounds, near which the search looks closer, on a log scale."""
-        return -math.inf, math.inf
+    def search_scale(self, edges: Edges) -> SearchScale:
+        """Where the search should look closely. By default its points are evenly spaced."""
+        return SearchScale()
 
 
 class BM(Process):
@@ -146,12 +159,12 @@ class OU(Process):
     def transition(self, value: Any, edges: Edges) -> tuple[ArrayLike, ArrayLike]:
         alpha = value + ALMOST_ZERO  # At 0 the formulas have Brownian motion as their limit.
         # One exponential gives both w and 1 - w² to full precision, for any αl.
-        growth = np.expm1(np.minimum(alpha * edges.length, 700.0))
-        weight = 1 / (1 + growth)
-        return weight, growth * weight * (1 + weight) * (0.5 / alpha)
+        growth = expm1(alpha, edges.length)
+        weight = 1.0 / (1.0 + growth)
+        return weight, growth * weight * (1.0 + weight) * (0.5 / alpha)
 
-    def search_poles(self, edges: Edges) -> tuple[float, float]:
-        return -0.1 / edges.mean_depth, math.inf
+    def search_scale(self, edges: Edges) -> SearchScale:
+        return SearchScale(-0.1 / edges.mean_depth)
 
 
 class OURandomRoot(OU):
@@ -160,10 +173,10 @@ class OURandomRoot(OU):
     name, domain, vectorized = "ou_random_root", (ALMOST_ZERO, math.inf), True
 
     def crown_variance(self, value: Any, edges: Edges) -> ArrayLike:
-        return (value > 0) * 0.5 / (value + ALMOST_ZERO)
+        return 0.5 * value / (value * value + ALMOST_ZERO**3)  # At α = 0 the crown is fixed.
 
-    def search_poles(self, edges: Edges) -> tuple[float, float]:
-        return 0.0, math.inf
+    def search_scale(self, edges: Edges) -> SearchScale:
+        return SearchScale(0.0, knee=0.2 / edges.mean_depth)
 
 
 class EB(Process):
@@ -176,7 +189,7 @@ class EB(Process):
 
     def transition(self, value: Any, edges: Edges) -> tuple[ArrayLike, ArrayLike]:
         rate = value - ALMOST_ZERO
-        return 1.0, np.exp(rate * edges.depth) * np.expm1(rate * edges.length) / rate
+        return 1.0, exp(rate, edges.depth) * expm1(rate, edges.length) * (1 / rate)
 
 
 class Lambda(Process):
@@ -194,9 +207,9 @@ class Lambda(Process):
     def tip_variance(self, value: Any, edges: Edges) -> ArrayLike:
         return (1 - value) * edges.tip_depth
 
-    def search_poles(self, edges: Edges) -> tuple[float, float]:
+    def search_scale(self, edges: Edges) -> SearchScale:
         # A large τ makes a small λ matter; close relatives make the last bit below 1 matter.
-        return -0.01 if edges.has_hybrids else -0.2, 1 + edges.finest_scale
+        return SearchScale(-0.01 if edges.has_hybrids else -0.2, 1 + edges.finest_scale)
 
 
 class Delta(Process):
@@ -210,12 +223,10 @@ class Delta(Process):
 
     def transition(self, value: Any, edges: Edges) -> tuple[ArrayLike, ArrayLike]:
         # The difference of two powers, in a form that stays exact on short edges.
-        return 1.0, np.exp(value * edges.log_end) * np.expm1(
-            -value * edges.log_growth
-        ) * -edges.height
+        return 1.0, exp(value, edges.log_end) * expm1(-value, edges.log_growth) * -edges.height
 
-    def search_poles(self, edges: Edges) -> tuple[float, float]:
-        return -0.005, math.inf
+    def search_scale(self, edges: Edges) -> SearchScale:
+        return SearchScale(0.0, knee=0.03)
 
 
 class Kappa(Process):
@@ -227,7 +238,7 @@ class Kappa(Process):
         return 1e-6, 1.0
 
     def transition(self, value: Any, edges: Edges) -> tuple[ArrayLike, ArrayLike]:
-        return 1.0, np.exp((value + ALMOST_ZERO) * edges.log_length)
+        return 1.0, exp(value + ALMOST_ZERO, edges.log_length)
 
 
 PROCESSES = {kind.name: kind for kind in (BM, OU, OURandomRoot, EB, Lambda, Delta, Kappa)}

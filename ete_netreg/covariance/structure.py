@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ete_netreg.arrays import Floats, Ints, kernel
-from ete_netreg.covariance.lanes import LANES
+from ete_netreg.covariance.lanes import LANES, any_positive, gather, if_positive, load, splat, store
 from ete_netreg.covariance.plan import Plan, make_plan
 from ete_netreg.covariance.processes import Edges, Process
 from ete_netreg.covariance.validity import prune_for_fit, require_agreeing_paths
@@ -45,13 +45,16 @@ class Structure:
         self.graph = graph = pruned.graph
         #: Each pruned node's number in the whole graph.
         self.source = pruned.source[: graph.num_nodes]
-        number = np.empty(self.whole.num_nodes, np.int64)
-        number[self.source] = np.arange(graph.num_nodes)
-        self.tips = number[taxa]
+        self.tips = (
+            taxa if graph.num_nodes == self.whole.num_nodes else self.source.searchsorted(taxa)
+        )
         self.gamma = inherited_shares(graph, inheritance)
         if process.uses_depths and graph.tags:
             require_agreeing_paths(graph, process.name)
         self.edges = _edges(graph, self.tips)
+        self._depth_per_length = self.edges.mean_depth / float(graph.length.sum())
+        is_fixed = process.parameter is None or process.value is not None
+        self._fixed_terms = self._terms(process.value) if is_fixed else None
 
     @cached_property
     def plan(self) -> Plan:
@@ -72,63 +75,52 @@ class Structure:
 
     def equations(self, theta: Floats, counts: Floats | None = None) -> Equations:
         """The equations at each row of `theta`, for tips that average `counts` rows each."""
-        process, graph = self.process, self.graph
-        values = theta[:, VALUE, None]
-        with np.errstate(all="ignore"):  # What overflows shows as a V that cannot be used.
-            if process.parameter is None or process.value is not None:
-                terms = self._fixed_terms
-            elif process.vectorized:
-                terms = self._terms(values)
-            else:
-                each = [self._terms(value) for value in values[:, 0].tolist()]
-                terms = [np.vstack(np.broadcast_arrays(*part)) for part in zip(*each, strict=True)]
-        weight, spread, crown, extra = terms
-        return Equations(
-            *_assemble(
-                theta,
-                weight,
-                spread,
-                crown,
-                extra,
-                graph.child,
-                graph.num_nodes,
-                self.gamma,
-                self.tips,
-                _ONE if counts is None else counts,
-                self._depth_per_length,
-            )
-        )
-
-    @cached_property
-    def _depth_per_length(self) -> float:
-        return self.edges.mean_depth / self.edges.length.sum()
-
-    @cached_property
-    def _fixed_terms(self) -> list[Floats]:
-        return self._terms(self.process.value)
-
-    def _terms(self, value: Any) -> list[Floats]:
-        """w, d and the crown's and the tips' variances, as matrices whose sides may be 1."""
-        process, edges = self.process, self.edges
-        weight, spread = process.transition(value, edges)
-        parts = (
+        weight, spread, crown, extra = self._fixed_terms or self._terms(theta[:, VALUE, None])
+        graph, counts = self.graph, _ONE if counts is None else counts
+        parts = _assemble(
+            theta,
             weight,
             spread,
-            process.crown_variance(value, edges),
-            process.tip_variance(value, edges),
+            crown,
+            extra,
+            graph.child,
+            graph.num_nodes,
+            self.gamma,
+            self.tips,
+            counts,
+            self._depth_per_length,
         )
-        terms = [np.array(part, dtype=float, ndmin=2, order="C", copy=None) for part in parts]
-        num_edges = len(edges.length)
-        for term, size in zip(terms, (num_edges, num_edges, 1, len(self.tips)), strict=True):
-            if term.ndim != 2 or term.shape[1] not in (1, size):
-                raise NetregError(
-                    f"{type(process).__name__} returned an array of shape {term.shape[1:]} "
-                    f"where one number or {size} were expected: one per edge, or per tip."
-                )
-        return terms
+        return Equations(*parts)
+
+    def _terms(self, values: Any) -> list[Floats]:
+        """w, d and the crown's and the tips' variances: matrices with a row per value, whose
+        sides may be 1 where all entries are the same."""
+        process, edges = self.process, self.edges
+        if not process.vectorized and isinstance(values, np.ndarray):
+            each = [self._terms(value) for value in values[:, 0].tolist()]
+            return [np.vstack(np.broadcast_arrays(*part)) for part in zip(*each, strict=True)]
+        weight, spread = process.transition(values, edges)
+        return [
+            self._matrix(weight, len(edges.length)),
+            self._matrix(spread, len(edges.length)),
+            self._matrix(process.crown_variance(values, edges), 1),
+            self._matrix(process.tip_variance(values, edges), len(self.tips)),
+        ]
+
+    def _matrix(self, part: Any, size: int) -> Floats:
+        if type(part) is float and part in _CONSTANTS:
+            return _CONSTANTS[part]
+        matrix = np.array(part, float, ndmin=2, order="C", copy=None)
+        if matrix.shape[1:] != (size,) and matrix.shape[1:] != (1,):
+            raise NetregError(
+                f"{type(self.process).__name__} returned an array of shape {np.shape(part)} "
+                f"where one number or {size} were expected: one per edge, or per tip."
+            )
+        return matrix
 
 
 _ONE = np.ones(1)
+_CONSTANTS = {0.0: np.zeros((1, 1)), 1.0: np.ones((1, 1))}
 
 
 def checked_tau(tau: Any) -> float:
@@ -184,33 +176,30 @@ def _assemble(
     counts: Floats,
     depth_per_length: float,
 ) -> tuple[Floats, Floats, Floats]:
-    width = -(-len(theta) // LANES) * LANES
-    coefficient, variance = np.zeros((len(child), width)), np.zeros((num_nodes, width))
-    error = np.zeros(width)
-    # A side of length 1 stands for all: its index is multiplied by 0.
-    by_weight, by_spread = weight.shape[1] > 1, spread.shape[1] > 1
-    by_extra, by_count = extra.shape[1] > 1, len(counts) > 1
-    for column in range(width):
-        k = min(column, len(theta) - 1)
-        tau = theta[k, TAU] if theta[k, TAU] >= 1e-8 else 0.0
-        kept = 1 - theta[k, SHARE]
-        w, d = weight[k * (len(weight) > 1)], spread[k * (len(spread) > 1)]
-        own = extra[k * (len(extra) > 1)]
-        variance[0, column] = kept * crown[k * (len(crown) > 1), 0]
-        total = 0.0
+    blocks = -(-len(theta) // LANES)
+    coefficient = np.zeros((len(child), blocks * LANES))
+    variance, error = np.zeros((num_nodes, blocks * LANES)), np.zeros(blocks * LANES)
+    for block in range(blocks):
+        row = block * LANES
+        tau, share = gather(theta, row, TAU), gather(theta, row, SHARE)
+        tau = if_positive(splat(1e-8) - tau, splat(0.0), tau)
+        kept, total = splat(1.0) - share, splat(0.0)
+        store(variance, block, kept * gather(crown, row, 0))
         for edge in range(1, len(child)):
-            share = 1.0 if gamma[edge] < 0 else 2 * tau * gamma[edge]
-            coefficient[edge, column] = share * w[(edge - 1) * by_weight]
-            variance[child[edge], column] += kept * share * share * d[(edge - 1) * by_spread]
-            total += d[(edge - 1) * by_spread]
-        if theta[k, SHARE] > 0:
+            factor = splat(1.0) if gamma[edge] < 0 else splat(2 * gamma[edge]) * tau
+            own, cell = gather(spread, row, edge - 1), child[edge] * blocks + block
+            store(coefficient, edge * blocks + block, factor * gather(weight, row, edge - 1))
+            store(variance, cell, load(variance, cell) + kept * factor * factor * own)
+            total = total + own
+        if any_positive(share):
             # h is measured against the tips' depth at the process's mean rate, so that
             # it means the same in any unit of time. Under Brownian motion the rate is 1.
             for tip in range(len(tips)):
-                total += own[tip * by_extra]
-            error[column] = theta[k, SHARE] * total * depth_per_length
-        if by_extra or own[0] != 0 or error[column] != 0:
+                total = total + gather(extra, row, tip)
+            store(error, block, share * total * splat(depth_per_length))
+        if extra.shape[1] > 1 or any_positive(share + abs(gather(extra, row, 0))):
             for tip in range(len(tips)):
-                added = kept * own[tip * by_extra] + error[column] / counts[tip * by_count]
-                variance[tips[tip], column] += added
+                added = load(error, block) / splat(counts[tip * (len(counts) > 1)])
+                cell = tips[tip] * blocks + block
+                store(variance, cell, load(variance, cell) + kept * gather(extra, row, tip) + added)
     return coefficient, variance, error

@@ -147,6 +147,8 @@ def _sweep(
                     x1, old = load(work, row + 1 + k), load(sums, k * num_data + k)
                     new = old + weight * x1 * x1
                     store(sums, k * num_data + k, new)
+                    if k + 1 == num_data:
+                        break
                     inverse, usable = one / new, new - splat(1e-290)
                     keep = if_positive(usable, old * inverse, one)
                     gain = if_positive(usable, weight * x1 * inverse, zero)

@@ -41,9 +41,9 @@ def subgraph(graph: Graph, source: Ints, number: Ints, parent: Ints, length: Flo
     """The edges `source` with new parents and lengths. `number` is each old edge's new, or -1."""
     gamma = graph.gamma[source]
     gamma[0] = np.nan
-    names = graph.names
+    nodes = source[: source.searchsorted(graph.num_nodes)].tolist()
     return Graph(
-        names=[names[node] for node in source[source < graph.num_nodes].tolist()],
+        names=list(map(graph.names.__getitem__, nodes)),
         parent=parent,
         child=number[graph.child[source]],
         length=length,

@@ -206,8 +206,10 @@ def _free_axes(likelihood: Likelihood, settings: Settings) -> tuple[Floats, list
 
 def _flat_axes(surface: Surface) -> list[Axis]:
     """The parameters that REML does not see: they rescale V, or act within the span of X."""
-    values = surface.grid_fits[:, REML_LLF].reshape(surface.shape)
-    tolerance = 1e-7 * surface.likelihood.num_rows
+    values, tolerance = surface.grid_fits[:, REML_LLF], 1e-7 * surface.likelihood.num_rows
+    if len(surface.axes) == 1 and tolerance < abs(values.item(0) - values.item(-1)) < math.inf:
+        return []
+    values = values.reshape(surface.shape)
     if surface.has_singular:
         if (values == -math.inf).all():
             return []

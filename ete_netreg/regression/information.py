@@ -10,6 +10,7 @@ covariance on a doubled network, in which each tip descends from two copies of i
 
 import itertools
 import weakref
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,12 +24,30 @@ from ete_netreg.regression.surface import Surface
 _SPACING = 2e-4
 
 
+def reference_prior(surface: Surface, points: Floats, fits: Floats) -> Floats:
+    """√det I at each point, as a column.
+
+    It does not depend on the response, so many traits on one design share it.
+    """
+    likelihood = surface.likelihood
+    known = _doubled(likelihood.structure).priors
+    key = likelihood.sample.design, likelihood.sample.rows, surface.theta(points).tobytes()
+    if key not in known:
+        if len(known) > 100:
+            known.clear()
+        matrices = information(surface, points, fits)
+        with np.errstate(invalid="ignore"):
+            volume = matrices[:, 0] if points.shape[1] == 1 else np.linalg.det(matrices)[:, None]
+        known[key] = np.sqrt(np.fmax(volume, 1e-200))
+    return known[key]
+
+
 def information(surface: Surface, points: Floats, fits: Floats) -> Floats:
     """The matrix at each point, by the surface's coordinates. NaN where V is singular."""
-    theta, size = surface.theta(points), len(surface.axes)
+    theta, slopes, size = surface.theta(points), surface.slopes(points), len(surface.axes)
     steps, spacings = np.zeros((size, *theta.shape)), np.empty((size, len(points)))
     for index, axis in enumerate(surface.axes):
-        slope = axis.slope(theta[:, axis.slot])
+        slope = slopes[:, index]
         # Far down a log scale, a step that followed it would be lost in rounding.
         step = np.maximum(_SPACING * slope, 1e-6 * (axis.bounds[1] - axis.bounds[0]))
         steps[index, :, axis.slot] = np.where(points[:, index] < 0.99, step, -step)
@@ -52,36 +71,41 @@ def information(surface: Surface, points: Floats, fits: Floats) -> Floats:
 def _divergence(likelihood: Likelihood, first: Floats, fits: Floats, second: Floats) -> Floats:
     """Δθ' I Δθ between each row of `first`, whose `fits` are known, and that of `second`."""
     structure, sample = likelihood.structure, likelihood.sample
-    plan, twin, edge_source = _doubled(structure)
+    plan, twin, edge_source, _ = _doubled(structure)
     parts = []
-    for batch in batches(np.arange(len(first)), 3 * len(structure.gamma)):
+    for batch in batches(len(first), 3 * len(structure.gamma)):
+        here = fits[batch]
         one = structure.equations(first[batch], likelihood.counts)
         two = structure.equations(second[batch], likelihood.counts)
         own = sweep(structure.plan, two.coefficient, two.variance, sample.columns)
-        other = likelihood.tabulate(*own, two.error[: len(batch)])
-        here = fits[batch]
+        other = likelihood.tabulate(*own, two.error[: len(here)])
         scale = np.exp(
             (here[:, REML_LOGDET] - other[:, REML_LOGDET]) / (likelihood.num_rows - sample.width)
         )
         mixed = _mix(*one[:2], *two[:2], scale, twin, edge_source, len(structure.tips))
-        error = (one.error[: len(batch)] + scale * two.error[: len(batch)]) / 2
+        error = (one.error[: len(here)] + scale * two.error[: len(here)]) / 2
         mean = likelihood.tabulate(*sweep(plan, *mixed, sample.columns), error)
         usable = np.isfinite(here[:, LLF] + other[:, LLF] + mean[:, LLF])
         parts.append(np.where(usable, 8 * (mean[:, REML_LOGDET] - here[:, REML_LOGDET]), np.nan))
     return np.concatenate(parts)
 
 
-_DOUBLED: weakref.WeakKeyDictionary[Structure, tuple[Plan, Ints, Ints]] = (
-    weakref.WeakKeyDictionary()
-)
+class _Doubled(NamedTuple):
+    """A doubled network. Its nodes are the originals, then copies of the inner ones."""
+
+    plan: Plan
+    #: Each node's copy; a tip is its own.
+    twin: Ints
+    #: Each edge's original, plus the number of edges if it is a copy.
+    source: Ints
+    priors: dict[tuple[object, ...], Floats]
 
 
-def _doubled(structure: Structure) -> tuple[Plan, Ints, Ints]:
-    """The doubled network's plan, each node's twin (a tip is its own), and each edge's source.
+# Beside the structures and not on them, so that it is not pickled with a fit.
+_DOUBLED: weakref.WeakKeyDictionary[Structure, _Doubled] = weakref.WeakKeyDictionary()
 
-    Its nodes are the originals, then copies of the inner ones. A copied edge's number is
-    given as the original's plus the number of edges.
-    """
+
+def _doubled(structure: Structure) -> _Doubled:
     if structure not in _DOUBLED:
         graph = structure.graph
         num_nodes, num_edges = graph.num_nodes, graph.num_edges
@@ -95,7 +119,7 @@ def _doubled(structure: Structure) -> tuple[Plan, Ints, Ints]:
         minor = minor[child[minor].argsort(kind="stable")]
         source = np.concatenate([np.arange(num_nodes), inner + num_edges, minor])
         plan = make_plan(parent[source], child[source], num_nodes + len(inner), structure.tips)
-        _DOUBLED[structure] = plan, twin[:-1], source
+        _DOUBLED[structure] = _Doubled(plan, twin[:-1], source, {})
     return _DOUBLED[structure]
 
 

@@ -12,15 +12,19 @@ import numpy as np
 from ete_netreg.arrays import Floats, Ints, kernel
 from ete_netreg.errors import NetregError
 from ete_netreg.regression.estimation import Estimate
-from ete_netreg.regression.information import information
+from ete_netreg.regression.information import reference_prior
 from ete_netreg.regression.likelihood import REML_LLF, RSS, STEP
 from ete_netreg.regression.surface import FEW_TAXA, Surface, unit_grid
 
 # A point counts while it adds this share of the largest term to some variance.
-_NOTABLE = 1e-4
+_NOTABLE = 1e-3
+# The first box reaches to where the log-likelihood has fallen by this much.
+_FALL = 11.0
 # Halving the points may move a variance by this share; the error left is about a third.
-_STABLE = 0.015
-_MOST_POINTS = 40_000
+_STABLE = 0.01
+# By number of parameters. Only an intercept whose error hangs on a lower bound, as under a
+# random root with τ free, would go on changing past this many points.
+_MOST_POINTS = {1: 2_000, 2: 2_000, 3: 14_000}
 
 
 def checked_cov_type(cov_type: str) -> str:
@@ -46,103 +50,121 @@ def standard_errors(estimate: Estimate, cov_type: str) -> Floats:
 
 def _integrate(estimate: Estimate) -> Floats:
     surface, size = estimate.surface, len(estimate.axes)
-    limits = _limits(surface)
-    lower, upper = _first_box(estimate, *limits)
-    intervals = 16 if surface.likelihood.sample.num_taxa <= FEW_TAXA else 8
-    for attempts_left in range(12, -1, -1):
-        shape = np.full(size, intervals)
-        grid = unit_grid((intervals + 1,) * size)
-        fits, log_prior = _evaluate(surface, lower + grid * (upper - lower))
-        mean, changes, first, last = _moments(estimate, grid, shape, fits, log_prior)
-        # Move a side out while weight lies on it, and in when much of the box is empty.
-        new_lower = np.where(first == 0, -0.5, first - 1 / intervals)
-        new_upper = np.where(last == 1, 1.5, last + 1 / intervals)
-        new_lower = np.maximum(lower + new_lower * (upper - lower), limits[0])
-        new_upper = np.minimum(lower + new_upper * (upper - lower), limits[1])
-        grows = ((new_lower < lower) | (new_upper > upper + 1e-12)).any()
-        if not attempts_left or not (grows or (last - first < 0.3).any()):
+    likelihood, limits = surface.likelihood, _limits(surface)
+    free = likelihood.num_rows - likelihood.sample.width
+    has_few = likelihood.sample.num_taxa <= FEW_TAXA
+    box, intervals = (
+        (limits, 18) if has_few else (_first_box(estimate, limits), 10 if size == 1 else 8)
+    )
+    shape, grid = np.array([intervals] * size), unit_grid((intervals + 1,) * size)
+    for _ in range(12):
+        lower, width = box[0], box[1] - box[0]
+        fits, prior = _evaluate(surface, lower + grid * width)
+        mean, change, axis, spread = _trapezoid(grid, shape, fits, prior, estimate.step, free)
+        box = box.copy()
+        if not _move_box(box, spread, limits, intervals):
             break
-        lower, upper = new_lower, new_upper
 
-    while changes.max() > _STABLE and len(grid) < _MOST_POINTS:
-        axis = changes.argmax()
+    while change > _STABLE and len(grid) < _MOST_POINTS[size]:
         added = grid[grid[:, axis] < 1]
         shape[axis] *= 2
         added[:, axis] += 1 / shape[axis]
-        more_fits, more_prior = _evaluate(surface, lower + added * (upper - lower))
+        more_fits, more_prior = _evaluate(surface, lower + added * width)
         grid, fits = np.concatenate([grid, added]), np.concatenate([fits, more_fits])
-        log_prior = np.concatenate([log_prior, more_prior])
-        mean, changes, _, _ = _moments(estimate, grid, shape, fits, log_prior)
+        prior = np.concatenate([prior, more_prior])
+        mean, change, axis, _ = _trapezoid(grid, shape, fits, prior, estimate.step, free)
     return mean
 
 
-def _limits(surface: Surface) -> tuple[Floats, Floats]:
+def _limits(surface: Surface) -> Floats:
     """The search's box, less any slope up to a singular bound: that has no finite integral."""
-    lower, upper = surface.lower.copy(), surface.upper
-    for index in surface.lower.nonzero()[0]:
+    limits = np.array([surface.lower, surface.upper])
+    for index in surface.lower.nonzero()[0] if surface.has_singular else ():
         values = np.moveaxis(surface.grid_fits[:, REML_LLF].reshape(surface.shape), index, 0)
         profile = values.reshape(len(values), -1).max(axis=1)
         rising = np.flatnonzero(np.diff(profile) > 0)
         if profile[0] > profile[1] + 3 and len(rising):
-            lower[index] = rising[0] / (len(profile) - 1)
-    return lower, upper
+            limits[0, index] = rising[0] / (len(profile) - 1)
+    return limits
 
 
-def _first_box(estimate: Estimate, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
-    """Around the peak as far as its curvature suggests, and any grid point with weight."""
+def _first_box(estimate: Estimate, limits: Floats) -> Floats:
+    """Around the peak as far as its curvature suggests, and around any rival."""
     surface, peak = estimate.surface, estimate.peaks[0]
-    if surface.likelihood.sample.num_taxa <= FEW_TAXA:
-        return lower, upper
-    fall, bend = 12.0, np.maximum(-peak.curvature.diagonal(), 1e-9)
-    if len(bend) > 1 and np.linalg.eigvalsh(peak.curvature)[-1] < 0:
-        bend = -1 / np.linalg.inv(peak.curvature).diagonal()
-    reach = 2 * fall / (np.abs(peak.slope) + np.sqrt(peak.slope**2 + 2 * bend * fall))
-    low, high = peak.point - reach, peak.point + reach
-    rivals = surface.grid[surface.grid_fits[:, REML_LLF] > peak.fit[REML_LLF] - fall]
-    for other in (
-        *rivals,
-        *(other.point for other in estimate.peaks if other.value > peak.value - fall),
-    ):
-        low, high = np.minimum(low, other), np.maximum(high, other)
-    return np.maximum(low, lower), np.minimum(high, upper)
+    curvature = peak.curvature
+    if len(curvature) > 1 and np.linalg.eigvalsh(curvature)[-1] < 0:
+        curvature = np.diag(1 / np.linalg.inv(curvature).diagonal())
+    points, fits = surface.grid, surface.grid_fits
+    for rival in estimate.peaks[1:]:
+        points, fits = np.vstack([points, rival.point]), np.vstack([fits, rival.fit])
+    return _enclose(peak.point, peak.slope, curvature, points, fits, peak.fit[REML_LLF], limits)
 
 
 def _evaluate(surface: Surface, points: Floats) -> tuple[Floats, Floats]:
-    """The fits at `points`, and the log of the prior's density by the coordinates."""
+    """The fits at `points`, and factors whose product is the prior's density by the coordinates."""
     fits = surface.fits(points)
-    if surface.likelihood.sample.num_taxa <= FEW_TAXA:
-        matrices = np.nan_to_num(information(surface, points, fits))
-        return fits, np.log(np.maximum(np.linalg.det(matrices), 1e-200)) / 2
-    theta = surface.theta(points)
-    return fits, np.log(math.prod(axis.slope(theta[:, axis.slot]) for axis in surface.axes))
+    if surface.likelihood.sample.num_taxa > FEW_TAXA:
+        return fits, surface.slopes(points)
+    return fits, reference_prior(surface, points, fits)
 
 
-def _moments(
-    estimate: Estimate, grid: Floats, shape: Ints, fits: Floats, log_prior: Floats
-) -> tuple[Floats, Floats, Floats, Floats]:
-    likelihood = estimate.likelihood
-    free = likelihood.num_rows - likelihood.sample.width
-    return _trapezoid(grid, shape, fits, log_prior, estimate.step, free)
+@kernel
+def _enclose(
+    centre: Floats,
+    slope: Floats,
+    curvature: Floats,
+    points: Floats,
+    fits: Floats,
+    top: float,
+    limits: Floats,
+) -> Floats:
+    box = np.zeros((2, len(centre)))
+    for axis in range(len(centre)):
+        pull, bend = abs(slope[axis]), max(-curvature[axis, axis], 1e-9)
+        reach = 2 * _FALL / (pull + math.sqrt(pull * pull + 2 * bend * _FALL))
+        low, high = centre[axis] - reach, centre[axis] + reach
+        for k in range(len(points)):
+            if fits[k, REML_LLF] > top - _FALL:
+                low, high = min(low, points[k, axis]), max(high, points[k, axis])
+        box[0, axis], box[1, axis] = max(low, limits[0, axis]), min(high, limits[1, axis])
+    return box
+
+
+@kernel
+def _move_box(box: Floats, spread: Floats, limits: Floats, intervals: int) -> bool:
+    """Fit the box to the weight. Return whether weight lay on a side, or in a small part."""
+    matters = False
+    for axis in range(box.shape[1]):
+        low, high, first, last = box[0, axis], box[1, axis], spread[0, axis], spread[1, axis]
+        matters |= last - first < 0.3
+        first = -0.5 if first == 0 else first - 1 / intervals
+        last = 1.5 if last == 1 else last + 1 / intervals
+        box[0, axis] = max(low + first * (high - low), limits[0, axis])
+        box[1, axis] = min(low + last * (high - low), limits[1, axis])
+        matters |= box[0, axis] < low or box[1, axis] > high + 1e-12
+    return matters
 
 
 @kernel
 def _trapezoid(
-    grid: Floats, shape: Ints, fits: Floats, log_prior: Floats, step: Floats, free: int
-) -> tuple[Floats, Floats, Floats, Floats]:
-    """The mean of the integrand over a grid in the unit box with `shape` intervals; by axis,
-    how far a variance moves with every other point left out; and where the weight lies."""
+    grid: Floats, shape: Ints, fits: Floats, prior: Floats, step: Floats, free: int
+) -> tuple[Floats, float, int, Floats]:
+    """The integrand's mean over a grid in the unit box with `shape` intervals; how far a variance
+    moves with every other point left out, on the worst axis; that axis; the box of the weight."""
     width, size = len(step), grid.shape[1]
     top = -math.inf
     for k in range(len(grid)):
-        top = max(top, fits[k, REML_LLF] + log_prior[k])
+        top = max(top, fits[k, REML_LLF])
     mean, total = np.zeros((width, width)), 0.0
     terms, largest = np.zeros((len(grid), width)), np.zeros(width)
     halves, half_totals = np.zeros((size, width)), np.zeros(size)
     for k in range(len(grid)):
-        weight = share = math.exp(fits[k, REML_LLF] + log_prior[k] - top)
+        weight = math.exp(fits[k, REML_LLF] - top)
+        for factor in range(prior.shape[1]):
+            weight *= prior[k, factor]
+        share = weight
         for axis in range(size):
-            if grid[k, axis] == 0 or grid[k, axis] == 1:
-                share /= 2
+            share *= _rule(grid[k, axis], shape[axis])
         total += share
         for i in range(width):
             for j in range(width):
@@ -153,22 +175,31 @@ def _trapezoid(
                     terms[k, i] = weight * term
                     largest[i] = max(largest[i], weight * term)
         for axis in range(size):
-            if share > 0 and int(grid[k, axis] * shape[axis] + 0.5) % 2 == 0:
-                half_totals[axis] += share
+            if int(grid[k, axis] * shape[axis] + 0.5) % 2 == 0:
+                sparse = _rule(grid[k, axis], shape[axis] // 2) / _rule(grid[k, axis], shape[axis])
+                half_totals[axis] += share * sparse
                 for i in range(width):
-                    halves[axis, i] += share / weight * terms[k, i]
+                    halves[axis, i] += share * sparse * terms[k, i] / (weight + 1e-300)
 
-    changes, first, last = np.zeros(size), np.zeros(size), np.zeros(size)
+    spread, change, worst = np.zeros((2, size)), 0.0, 0
     for i in range(width):
         for j in range(width):
             mean[i, j] /= total
     for axis in range(size):
-        first[axis] = 1.0
+        spread[0, axis] = 1.0
         for i in range(width):
-            half = halves[axis, i] / (half_totals[axis] + 1e-300)
-            changes[axis] = max(changes[axis], abs(half / mean[i, i] - 1))
+            moved = abs(halves[axis, i] / (half_totals[axis] + 1e-300) / mean[i, i] - 1)
+            if moved > change:
+                change, worst = moved, axis
             for k in range(len(grid)):
                 if terms[k, i] >= _NOTABLE * largest[i]:
-                    first[axis] = min(first[axis], grid[k, axis])
-                    last[axis] = max(last[axis], grid[k, axis])
-    return mean, changes, first, last
+                    spread[0, axis] = min(spread[0, axis], grid[k, axis])
+                    spread[1, axis] = max(spread[1, axis], grid[k, axis])
+    return mean, change, worst, spread
+
+
+@kernel
+def _rule(position: float, intervals: int) -> float:
+    """The trapezoid rule's weight, with Gregory's correction for a slope at an end."""
+    from_end = int(min(position, 1 - position) * intervals + 0.5)
+    return 5 / 12 if from_end == 0 else 13 / 12 if from_end == 1 else 1.0

@@ -1,7 +1,6 @@
 """The likelihood at many θ at once, with the coefficients and the variance profiled out."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -20,9 +19,9 @@ LLF, REML_LLF, RSS, LOGDET, REML_LOGDET, ERROR, STEP = range(7)
 _CELLS = 2**15
 
 
-def batches(theta: Floats, num_edges: int) -> Iterator[Floats]:
+def batches(count: int, num_edges: int) -> list[slice]:
     size = LANES * max(_CELLS // (LANES * num_edges), 1)
-    return (theta[first : first + size] for first in range(0, len(theta), size))
+    return [slice(first, first + size) for first in range(0, count, size)]
 
 
 class Likelihood:
@@ -42,7 +41,9 @@ class Likelihood:
         num_edges = len(self.structure.gamma)
         if len(theta) <= LANES or len(theta) * num_edges <= _CELLS:
             return self._fits(theta)
-        return np.concatenate([self._fits(batch) for batch in batches(theta, num_edges)])
+        return np.concatenate(
+            [self._fits(theta[batch]) for batch in batches(len(theta), num_edges)]
+        )
 
     def _fits(self, theta: Floats) -> Floats:
         coefficient, variance, error = self.structure.equations(theta, self.counts)

@@ -1,6 +1,7 @@
 """The numbers of one regression, checked and in the form that the engine takes."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import lapack
@@ -38,6 +39,13 @@ class Design:
             is_flat = (exog == exog[0]).all(axis=0)
             exact = is_flat / np.where(is_flat, exog[0], 1.0)
             self.constant = exact if is_flat.any() else self.inverse_triangle @ ones
+
+    @cached_property
+    def slopes(self) -> Floats:
+        """The directions on the basis that are orthogonal to a constant, as rows."""
+        if self.constant is None:
+            return np.eye(len(self.names))
+        return np.linalg.svd(self.basis.sum(axis=0)[None])[2][1:]
 
     def _redundancy(self, triangle: Floats, column: int) -> str:
         name, values = self.names[column], self.exog[:, column]
@@ -118,9 +126,7 @@ class Sample:
         """The squared distance of `params` from the intercept-only fit, or from 0 without an
         intercept, in the metric of a covariance of the engine's coefficients."""
         design = self.design
-        root = lapack.dpotrf(on_basis, lower=1)[0]
-        distance = lapack.dtrtrs(root, design.triangle @ params, lower=1)[0]
-        if design.constant is not None:
-            level = lapack.dtrtrs(root, design.triangle @ design.constant, lower=1)[0]
-            distance -= level * (level @ distance / (level @ level))
-        return float(distance @ distance) if self.width > (design.constant is not None) else 0.0
+        if not len(design.slopes):
+            return 0.0
+        away = design.slopes @ (design.triangle @ params)
+        return float(away @ lapack.dposv(design.slopes @ on_basis @ design.slopes.T, away)[1])

@@ -47,14 +47,16 @@ def find_peaks(surface: Surface, objective: Objective = llf) -> list[Peak]:
         return [only] if values[0] > -math.inf else []
     shape = np.array(surface.shape + (1,) * (3 - size))
     promise, guesses = _grid_peaks(values, shape, surface.grid)
-    starts = (promise > -math.inf).nonzero()[0].tolist()
-    starts.sort(key=lambda node: (-round(values[node], 9), -promise[node]))
+    nodes = (promise > -math.inf).nonzero()[0].tolist()
+    starts = sorted(
+        ((round(values.item(at), 9), promise.item(at), at) for at in nodes), reverse=True
+    )
     peaks: list[Peak] = []
-    best, tried = -math.inf, []
-    for node in starts:
+    tried: list[float] = []
+    best = -math.inf
+    for level, hope, node in starts:
         # On a plateau, as where λ = 0 hides τ, two starts are enough.
-        level = round(values[node], 9)
-        if promise[node] > best and tried.count(level) < 2 and len(tried) < _MOST_STARTS:
+        if hope > best and tried.count(level) < 2 and len(tried) < _MOST_STARTS:
             tried.append(level)
             peaks.append(_climb(surface, objective, node, values[node], guesses[node]))
             if surface.has_singular and _is_spike(surface, objective, peaks[-1]):

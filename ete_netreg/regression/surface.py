@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
+from scipy import special
 
 from ete_netreg.arrays import Floats, kernel
+from ete_netreg.covariance.processes import SearchScale
 from ete_netreg.covariance.structure import SHARE, TAU, TAU_BOUNDS, VALUE
 from ete_netreg.regression.likelihood import LLF, Likelihood
 
@@ -18,45 +19,36 @@ INSET = 1e-6
 FEW_TAXA = 60
 
 
-@dataclass(frozen=True)
 class Axis:
-    """A free parameter. Its coordinate is linear in log((θ - pole) / (other pole - θ))."""
+    """A free parameter, at `slot` in θ, and the map from [0, 1] onto its bounds.
 
-    name: str
-    #: Its place in θ.
-    slot: int
-    bounds: tuple[float, float]
-    poles: tuple[float, float]
+    The coordinate is linear in z, where ``z - exp(knee - z)`` is the log-odds of `scale`.
+    """
 
-    @cached_property
-    def mapping(self) -> tuple[float, ...]:
-        """The bounds, the poles as used, the coordinate's origin and span, and the slot."""
-        low, high = self.bounds
+    def __init__(
+        self, name: str, slot: int, bounds: tuple[float, float], scale: SearchScale
+    ) -> None:
+        self.name, self.slot, self.bounds = name, slot, bounds
+        low, high = bounds
         far = 10 * (high - low)  # A pole this far away leaves the scale nearly linear.
-        below = max(self.poles[0], low - far) if self.poles[0] < low else low - far
-        above = min(self.poles[1], high + far) if self.poles[1] > high else high + far
-        origin = math.log((low - below) / (above - low))
-        span = math.log((high - below) / (above - high)) - origin
-        return low, high, below, above, origin, span, float(self.slot)
-
-    def coordinate(self, value: float) -> float:
-        low, high, below, above, origin, span, _ = self.mapping
-        value = min(max(value, low), high)
-        return (math.log((value - below) / (above - value)) - origin) / span
-
-    def slope(self, value: Floats) -> Floats:
-        """dθ/du at these values of the parameter."""
-        _, _, below, above, _, span, _ = self.mapping
-        return (value - below) * (above - value) * (span / (above - below))
+        below = max(scale.below, low - far) if scale.below < low else low - far
+        above = min(scale.above, high + far) if scale.above > high else high + far
+        start, end = (math.log((value - below) / (above - value)) for value in bounds)
+        knee = -math.inf
+        if low < scale.knee < high:
+            knee = math.log((scale.knee - below) / (above - scale.knee))
+            start, end = (odds + special.wrightomega(knee - odds) for odds in (start, end))
+        self.span = end - start
+        self.mapping = low, high, below, above, start, self.span, knee, float(slot)
 
 
-TAU_AXIS = Axis("tau", TAU, TAU_BOUNDS, (-0.05, math.inf))
+TAU_AXIS = Axis("tau", TAU, TAU_BOUNDS, SearchScale(-0.05))
 
 
 def process_axis(likelihood: Likelihood) -> Axis:
     process, edges = likelihood.structure.process, likelihood.structure.edges
     low, high = process.bounds or process.default_bounds(edges)
-    return Axis(str(process.parameter), VALUE, (low, high), process.search_poles(edges))
+    return Axis(str(process.parameter), VALUE, (low, high), process.search_scale(edges))
 
 
 def error_axis(likelihood: Likelihood) -> Axis:
@@ -66,7 +58,7 @@ def error_axis(likelihood: Likelihood) -> Axis:
         within = sample.within_ss / sample.rows.num_within
         closest = min(closest, 0.01 * within / float(np.mean(sample.columns[:, -1] ** 2)))
     farthest = (0.01 if edges.has_hybrids else 0.1) / sample.rows.counts.max()
-    return Axis("sigma2_error", SHARE, (0.0, 1.0), (-closest, 1 + farthest))
+    return Axis("sigma2_error", SHARE, (0.0, 1.0), SearchScale(-closest, 1 + farthest))
 
 
 class Surface:
@@ -74,7 +66,7 @@ class Surface:
 
     def __init__(self, likelihood: Likelihood, base: Floats, axes: Sequence[Axis]) -> None:
         self.likelihood, self.base, self.axes = likelihood, base, tuple(axes)
-        self._mappings = np.array([axis.mapping for axis in axes]).reshape(len(axes), 7)
+        self._mappings = np.array([axis.mapping for axis in axes]).reshape(len(axes), 8)
         self.shape = tuple(self._grid_size(axis) for axis in axes)
         self.grid = unit_grid(self.shape)
         self.grid_fits = self.fits(self.grid)
@@ -88,11 +80,15 @@ class Surface:
     def theta(self, points: Floats) -> Floats:
         return _theta(points, self.base, self._mappings)
 
+    def slopes(self, points: Floats) -> Floats:
+        """The derivative of each parameter by its coordinate."""
+        return _slopes(points, self._mappings)
+
     def fits(self, points: Floats) -> Floats:
         return self.likelihood.fits(_theta(points, self.base, self._mappings))
 
     def _grid_size(self, axis: Axis) -> int:
-        span, num_taxa = axis.mapping[5], self.likelihood.sample.num_taxa
+        span, num_taxa = axis.span, self.likelihood.sample.num_taxa
         # What the data say of τ comes from the hybrids, which are few at any size.
         if axis.slot == TAU or num_taxa <= FEW_TAXA:
             return 4 * min(max(math.ceil(span), 4), 8)
@@ -121,9 +117,25 @@ def _theta(points: Floats, base: Floats, mappings: Floats) -> Floats:
         for slot in range(len(base)):
             theta[k, slot] = base[slot]
         for axis in range(len(mappings)):
-            low, high = mappings[axis, 0], mappings[axis, 1]
-            below, above, u = mappings[axis, 2], mappings[axis, 3], points[k, axis]
-            odds = math.exp(mappings[axis, 4] + mappings[axis, 5] * u)
-            inside = below + (above - below) * odds / (1 + odds)
-            theta[k, int(mappings[axis, 6])] = low if u <= 0 else high if u >= 1 else inside
+            theta[k, int(mappings[axis, 7])] = _map(points[k, axis], mappings, axis)[0]
     return theta
+
+
+@kernel
+def _slopes(points: Floats, mappings: Floats) -> Floats:
+    slopes = np.zeros((len(points), len(mappings)))
+    for k in range(len(points)):
+        for axis in range(len(mappings)):
+            slopes[k, axis] = _map(points[k, axis], mappings, axis)[1]
+    return slopes
+
+
+@kernel
+def _map(u: float, mappings: Floats, axis: int) -> tuple[float, float]:
+    below, above, span = mappings[axis, 2], mappings[axis, 3], mappings[axis, 5]
+    z = mappings[axis, 4] + span * u
+    bend = math.exp(mappings[axis, 6] - z)
+    odds = math.exp(z - bend)
+    rise = (above - below) * odds / (1 + odds)
+    value = mappings[axis, 0] if u <= 0 else mappings[axis, 1] if u >= 1 else below + rise
+    return value, rise / (1 + odds) * (1 + bend) * span

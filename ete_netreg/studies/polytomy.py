@@ -110,7 +110,7 @@ def polytomy_study(
     DataFrame
         A row per fit. The kind "resolved", at level 0, is the fit on the true tree.
     """
-    cells = _cells(trees, sizes, _listed(processes, TRUE_VALUES))
+    cells = study_cells(trees, sizes, _listed(processes, TRUE_VALUES))
     chosen_levels = [checked_level(level) for level in _listed(levels, range(1, LEVELS + 1))]
     polytomies = [("resolved", 0)] + [
         (checked_kind(kind), level)
@@ -188,7 +188,7 @@ def _listed(chosen: Any, default: Iterable[Any]) -> list[Any]:
     return values
 
 
-def _cells(trees: Any, sizes: Any, processes: list[str]) -> list[Cell]:
+def study_cells(trees: Any, sizes: Any, processes: list[str]) -> list[Cell]:
     for process in processes:
         if process not in TRUE_VALUES:
             raise NetregError(f"Unknown process {process!r}. Choose from {listing(TRUE_VALUES)}.")

@@ -4,11 +4,11 @@ import numpy as np
 
 from ete_netreg.arrays import Floats, Ints, kernel
 from ete_netreg.errors import LimitError, NetregError, listing
+from ete_netreg.formats.newick_reader import MAX_NODES
 from ete_netreg.network.building import from_edges
 from ete_netreg.network.graph import Graph
 
 TREE_KINDS = ("balanced", "random_split", "pure_birth", "birth_death", "ladder")
-_MOST_NODES = 5_000_000
 
 
 def tree_graph(
@@ -92,7 +92,7 @@ def network_graph(
 
 
 def _check_size(num_nodes: int) -> None:
-    if num_nodes > _MOST_NODES:
+    if num_nodes > MAX_NODES:
         raise LimitError(f"That makes {num_nodes:,} nodes; the limit for a network is 5 million.")
 
 

@@ -1,0 +1,69 @@
+"""One fit as a user gets it, against R's phylolm on the same trees and data.
+
+A fit is timed from a tree in memory and a data frame, through the formula, with default
+options, to params, bse and llf, on one thread. Nothing is reused from an earlier fit.
+
+    python benchmarks/versus_phylolm.py [largest number of tips]
+"""
+
+import sys
+from functools import partial
+from statistics import geometric_mean
+
+from measuring import Phylolm, seconds, traits, verdict  # isort: skip
+
+import pandas as pd
+
+import ete_netreg as nr
+
+KINDS = ("balanced", "random_split", "birth_death", "ladder")
+TRUTHS = {"bm": nr.BM(), "lambda": nr.Lambda(0.6), "ou": nr.OU(1.0), "eb": nr.EB(-1.0)}
+FLOORS_AND_GOALS = {100: (1, 2), 1_000: (3, 10), 10_000: (6, 20), 100_000: (20, 50)}
+
+
+def fit(data: pd.DataFrame, tree: nr.Network, process: str) -> tuple:
+    results = nr.pgls("y ~ x", data, tree, process=process)
+    return results.params, results.bse, results.llf
+
+
+def measure(size: int) -> pd.DataFrame:
+    peer, rows = Phylolm(), []
+    for seed, kind in enumerate(KINDS):
+        tree = nr.random_tree(size, kind, height=1, seed=seed)
+        for process, truth in TRUTHS.items():
+            data = traits(tree, truth, seed)
+            work = partial(fit, data, tree, process)
+            llf = work()[2]
+            rows.append({"tree": kind, "process": process, "ours": seconds(work), "llf": llf})
+            peer.add(tree, data, process, budget=0.3)
+    table, theirs = pd.DataFrame(rows), peer.run()
+    ratio = (theirs["seconds"] / table["ours"]).where(theirs["llf"].notna())
+    return table.assign(phylolm=theirs["seconds"], ratio=ratio, gap=table["llf"] - theirs["llf"])
+
+
+def main(largest: int) -> bool:
+    met = []
+    for size, (floor, goal) in FLOORS_AND_GOALS.items():
+        if size > largest:
+            break
+        table = measure(size)
+        print(f"\n{size:,} tips: times phylolm's speed, and geometric mean milliseconds per fit")
+        ratios = table.pivot(index="process", columns="tree", values="ratio")
+        times = 1e3 * table.groupby("process")[["ours", "phylolm"]].agg(geometric_mean)
+        print(ratios.join(times).round(1).to_string())
+        failed = table["ratio"].isna().sum()
+        print(f"phylolm failed on {failed}; our llf is at most {table['gap'].max():.2g} above its")
+        # phylolm's likelihood has rounding errors that grow with the tree.
+        met.append(
+            verdict("its llf above ours, per tip", -table["gap"].min() / size, 1e-8, at_most=True)
+        )
+        met.append(
+            verdict(f"geometric mean (goal {goal})", geometric_mean(table["ratio"].dropna()), floor)
+        )
+        if size >= 1_000:
+            met.append(verdict("the slowest case", table["ratio"].min(), 1))
+    return all(met)
+
+
+if __name__ == "__main__":
+    sys.exit(not main(int(sys.argv[1]) if len(sys.argv) > 1 else 100_000))
