@@ -1,0 +1,132 @@
+"""The command ``info``: what is in a network, whether it can be fitted, and how a table fits it."""
+
+from argparse import Namespace
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ete_netreg.cli.console import reworded
+from ete_netreg.cli.inputs import network_of, table_of
+from ete_netreg.cli.outputs import emit, emit_table, json_text
+from ete_netreg.covariance.factor import Factor
+from ete_netreg.covariance.processes import BM
+from ete_netreg.covariance.structure import NEUTRAL_TAU, Structure, inherited_shares
+from ete_netreg.covariance.validity import doubts, require_agreeing_paths
+from ete_netreg.errors import FitError, NetregError, listing
+from ete_netreg.network.graph import Graph, complete_gammas
+from ete_netreg.regression.matching import Matching, row_names
+
+_MOST_NAMES = 20
+
+
+def info(options: Namespace) -> None:
+    graph = network_of(options)
+    facts = _network_facts(graph)
+    if options.traits is not None:
+        facts["table"] = _table_facts(table_of(options), options.taxon, graph)
+    if options.format == "json":
+        emit(json_text(facts), options.output, is_data=True)
+    elif options.format == "csv":
+        emit_table(pd.DataFrame(_lines(facts, None), columns=["item", "value"]), options)
+    else:
+        lines = _lines(facts, _MOST_NAMES)
+        width = max(len(item) for item, _ in lines)
+        text = "\n".join(f"{item:{width}}  {value}" for item, value in lines)
+        emit(text, options.output, is_data=False)
+
+
+def _network_facts(graph: Graph) -> dict[str, Any]:
+    obstacles, cautions = _obstacles(graph)
+    depths = graph.depth[graph.tips]
+    return {
+        "tips": graph.tip_names,
+        "hybrids": [
+            {
+                "name": graph.describe_hybrid(node),
+                "gamma": complete_gammas(graph.gamma[edges].tolist()),
+            }
+            for node, edges in graph.parent_edges.items()
+        ],
+        "tip_depths": [depths.min(), depths.max()] if np.isfinite(depths).all() else None,
+        "can_be_fitted": not obstacles,
+        "obstacles": [reworded(text) for text in obstacles],
+        "cautions": [reworded(text) for text in cautions + doubts(graph)],
+    }
+
+
+def _obstacles(graph: Graph) -> tuple[list[str], list[str]]:
+    """What stops a default fit on all the tips, and what stops only some processes."""
+    obstacles, cautions = [], []
+    try:
+        inherited_shares(graph, "file")
+    except NetregError as error:
+        obstacles.append(str(error))
+    try:
+        structure = Structure(graph, graph.tips, BM(), "equal")
+        _require_regular(structure)
+    except NetregError as error:
+        return [*obstacles, str(error)], []
+    try:
+        require_agreeing_paths(structure.graph, "lambda")
+    except NetregError as error:
+        cautions.append(f'{error} The same holds for "eb" and "delta".')
+    return obstacles, cautions
+
+
+def _require_regular(structure: Structure) -> None:
+    factor = Factor(structure.plan, *structure.equations(structure.fixed_theta(NEUTRAL_TAU))[:2])
+    if not np.isfinite(factor.logdet):
+        tips = structure.tips[factor.least_free_tips()].tolist()
+        raise FitError(
+            f"No length separates {listing(structure.graph.names[tip] for tip in tips)}. "
+            "Pass measurement_error=True, or keep one of them."
+        )
+
+
+def _table_facts(table: pd.DataFrame, taxon: str | None, graph: Graph) -> dict[str, Any]:
+    matching = Matching(graph, row_names(table, taxon, graph), "drop")
+    rows = np.flatnonzero(matching.tip >= 0)
+    match = matching.report(rows)
+    repeated = np.flatnonzero(np.bincount(matching.tip[rows]) > 1)
+    names = ("taxa", "tips_without_rows", "rows_without_tips", "respelled")
+    return {
+        "rows": len(table),
+        **{name: value for name, value in asdict(match).items() if name in names},
+        "near_pairs": match.near_pairs(),
+        "taxa_with_several_rows": [graph.tip_names[tip] for tip in repeated.tolist()],
+        "missing_values": {name: n for name, n in table.iloc[rows].isna().sum().items() if n},
+    }
+
+
+def _lines(facts: dict[str, Any], most: int | None) -> list[tuple[str, str]]:
+    """The facts in words, with at most `most` names in a list."""
+
+    def counted(items: list[str]) -> str:
+        return f"{len(items)}: {listing(items, most or len(items))}" if items else "0"
+
+    lines = [("Tips", counted(facts["tips"])), ("Hybrids", str(len(facts["hybrids"])))]
+    for hybrid in facts["hybrids"][:most]:
+        shares = ", ".join(f"{gamma:.4g}" for gamma in hybrid["gamma"])
+        lines.append(("Hybrid", f"{hybrid['name']}, γ = {shares}"))
+    if facts["tip_depths"]:
+        lines.append(("Tip depths", "{:.4g} to {:.4g}".format(*facts["tip_depths"])))
+    lines.append(("Can be fitted", "yes" if facts["can_be_fitted"] else "no"))
+    lines += [("Why not", text) for text in facts["obstacles"]]
+    lines += [("Caution", text) for text in facts["cautions"]]
+    if table := facts.get("table"):
+        lists = {
+            "Tips without a row": table["tips_without_rows"],
+            "Rows without a tip": table["rows_without_tips"],
+            "Spelled otherwise": [f"{row!r} = {tip}" for row, tip in table["respelled"].items()],
+            "Alike (see --rename)": [
+                f"tip {tip} and row {row}" for tip, row in table["near_pairs"]
+            ],
+            "With several rows": table["taxa_with_several_rows"],
+            "Columns with gaps": [f"{name} ({n})" for name, n in table["missing_values"].items()],
+        }
+        lines.append(("Rows", str(table["rows"])))
+        lines.append(("Tips with a row", f"{len(table['taxa'])} of {len(facts['tips'])}"))
+        lines += [(item, counted(names)) for item, names in lists.items() if names]
+    return lines

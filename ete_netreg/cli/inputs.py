@@ -1,0 +1,102 @@
+"""From the command line's words to a network, a table and a process."""
+
+from argparse import Namespace
+
+import pandas as pd
+
+from ete_netreg.covariance.processes import Process, as_process
+from ete_netreg.errors import FormatError, NetregError, NetworkError, listing
+from ete_netreg.formats.tables import read_traits
+from ete_netreg.formats.tables_source import open_table
+from ete_netreg.network.graph import Graph
+from ete_netreg.network.lookup import positions
+from ete_netreg.network.rooting import reroot
+from ete_netreg.network.sources import as_graph
+from ete_netreg.regression.matching import renamed
+
+
+def network_of(options: Namespace) -> Graph:
+    """The network, renamed and rooted as asked. An outgroup may have its old or its new name."""
+    graph = as_graph(options.network, options.index)
+    new_names = {} if options.rename is None else _new_names(options.rename, graph)
+    graph = renamed(graph, new_names or None)
+    if not options.outgroup:
+        return graph
+    wanted = [
+        name if name in graph.names else new_names.get(name, name) for name in options.outgroup
+    ]
+    return reroot(graph, _common_ancestor(graph, wanted))[0]
+
+
+def table_of(options: Namespace) -> pd.DataFrame:
+    # A sheet called 2024 is likelier than a workbook with so many sheets.
+    is_position = options.sheet.isdecimal() and len(options.sheet) <= 2
+    return read_traits(
+        options.traits,
+        options.taxon,
+        sheet=int(options.sheet) if is_position else options.sheet,
+        decimal=options.decimal,
+        header_line=options.header_line,
+    )
+
+
+def process_of(text: str) -> Process:
+    """The process written as NAME, NAME=VALUE or NAME=LOW,HIGH.
+
+    >>> process_of("ou=0.3"), process_of("lambda=0,1.3")
+    (OU(0.3), Lambda(bounds=(0.0, 1.3)))
+    """
+    name, equals, given = text.partition("=")
+    process = as_process(name)
+    if not equals:
+        return process
+    try:
+        numbers = [float(part) for part in given.split(",")]
+    except ValueError:
+        numbers = []
+    match numbers:
+        case [value]:
+            return type(process)(value)
+        case [low, high]:
+            return type(process)(bounds=(low, high))
+    raise NetregError(f"Cannot read --process {text}. Write {name}=VALUE or {name}=LOW,HIGH.")
+
+
+def _new_names(path: str, graph: Graph) -> dict[str, str]:
+    """The new name of each tip that the table lists. A header is a row that names no tip."""
+    pairs: dict[str, str] = {}
+    for row in open_table(path, 0).rows():
+        cells = [cell.strip() for cell in row.cells if cell.strip()]
+        if len(cells) != 2:
+            raise FormatError(
+                f"{path}, line {row.line}: --rename needs two cells in each row, a tip's name and "
+                f"its new name, not {len(cells)}."
+            )
+        if pairs.setdefault(*cells) != cells[1]:
+            raise FormatError(f"{path}, line {row.line}: {cells[0]} already has another new name.")
+    new, found = list(pairs.values()), positions(graph.tip_names, pairs).tolist()
+    if max(found) < 0:
+        raise FormatError(
+            f"The first column of {path} ({listing(pairs, 3)}) must hold names of tips "
+            f"({listing(graph.tip_names, 3)}), and the second their new names."
+        )
+    return {tip: new[at] for tip, at in zip(graph.tip_names, found, strict=True) if at >= 0}
+
+
+def _common_ancestor(graph: Graph, names: list[str]) -> int:
+    found = positions(names, graph.tip_names, many=True)
+    if found.min() < 0:
+        raise NetworkError(
+            f"The outgroup {names[found.argmin()]!r} is no tip. "
+            f"The tips are {listing(graph.tip_names)}."
+        )
+    # In preorder, the first ancestor of the last tip that does not follow the first tip.
+    node, first = graph.tips[found.max()], graph.tips[found.min()]
+    while node > first:
+        node = graph.parent[node]
+    if node == 0:
+        raise NetworkError(
+            f"The outgroup ({listing(names)}) lies on both sides of the present root. "
+            "Give the tips of the ingroup instead, which leads to the same root."
+        )
+    return int(node)

@@ -1,0 +1,41 @@
+"""The commands that turn a network into a picture or into a dated network."""
+
+from argparse import Namespace
+
+from ete_netreg.cli.console import tell
+from ete_netreg.cli.inputs import network_of, table_of
+from ete_netreg.cli.outputs import emit
+from ete_netreg.errors import DataError, listing
+from ete_netreg.regression.matching import column_of, row_names
+
+
+def plot(options: Namespace) -> None:
+    from ete_netreg.plots.network import plot_network
+    from ete_netreg.plots.saving import picture_saver
+
+    save, graph, trait = picture_saver(options.output), network_of(options), options.trait
+    if options.traits is not None:
+        table = table_of(options)
+        if trait not in table.columns:
+            raise DataError(
+                f"Choose the column to show with --trait: {listing(table.columns, 20)}."
+            )
+        trait = column_of(table, trait).set_axis(row_names(table, options.taxon, graph, [trait]))
+    save(
+        plot_network(
+            graph,
+            trait=trait,
+            style=options.style,
+            tip_labels={"yes": True, "no": False}.get(options.tip_labels),
+            gamma_labels=not options.no_gamma_labels,
+            legend=not options.no_legend,
+        )
+    )
+
+
+def calibrate(options: Namespace) -> None:
+    from ete_netreg.network.tree import Network
+
+    dated = Network.from_graph(network_of(options)).calibrate(options.distances)
+    emit(str(dated.write()), options.output, is_data=True)
+    tell("note", f"The sum of squares over pairs of tips is {dated.sum_of_squares:.5g}.")

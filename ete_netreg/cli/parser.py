@@ -1,0 +1,197 @@
+"""The commands and their options. Nothing here may import a heavy library."""
+
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from typing import Any, NoReturn
+
+from ete_netreg import __version__
+
+_FIT_EXAMPLE = 'fit network.enewick traits.csv "log(mass) ~ temperature"'
+_PROCESSES = "bm, ou, ou_random_root, eb, lambda, delta or kappa"
+_PROCESS_FORMS = "NAME=VALUE fixes its parameter, and NAME=LOW,HIGH bounds it"
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"error: {message}. See {self.prog} --help.\n")
+
+
+class _Command(_Parser):
+    """Takes options between its arguments, where argparse would lose an optional TRAITS."""
+
+    _is_parsing = False
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        if self._is_parsing:  # Up to Python 3.12, the intermixed parser calls back.
+            return super().parse_known_args(args, namespace)
+        self._is_parsing = True
+        try:
+            return self.parse_known_intermixed_args(args, namespace)
+        finally:
+            self._is_parsing = False
+
+
+def build_parser() -> ArgumentParser:
+    """The parser. Its result's `run` names the command's function, as "module:function"."""
+    description = "Regression between species' traits on a phylogenetic network or tree."
+    parser = _Parser("ete-netreg", **_help(description, _FIT_EXAMPLE))
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(
+        title="commands", metavar="COMMAND", required=True, parser_class=_Command
+    )
+
+    def command(name: str, run: str, summary: str, example: str) -> ArgumentParser:
+        own = commands.add_parser(name, help=summary, **_help(f"{summary.capitalize()}.", example))
+        own.set_defaults(run=run)
+        return own
+
+    _fit(command("fit", "regressions:fit", "fit one regression", _FIT_EXAMPLE))
+    example = 'compare network.enewick traits.csv "y ~ x" --process bm --process ou'
+    _compare(command("compare", "regressions:compare", "rank models for one formula", example))
+    example = "info network.enewick traits.csv"
+    _info(command("info", "info:info", "describe a network, and how a table matches it", example))
+    example = "plot network.enewick traits.csv --trait mass -o network.pdf"
+    _plot(command("plot", "networks:plot", "draw a network", example))
+    example = "calibrate snaq.phy distances.csv --outgroup Out -o dated.enewick"
+    _calibrate(command("calibrate", "networks:calibrate", "date a network by distances", example))
+    example = "polytomy-study --trees pure_birth --sizes 50 --processes bm ou --replicates 20"
+    _study(command("polytomy-study", "study:study", "simulate the effect of polytomies", example))
+    return parser
+
+
+def _help(description: str, example: str) -> dict[str, Any]:
+    return {
+        "description": description,
+        "epilog": f"example:\n  ete-netreg {example}",
+        "formatter_class": RawDescriptionHelpFormatter,
+        "allow_abbrev": False,
+    }
+
+
+def _fit(parser: ArgumentParser) -> None:
+    add = _regression(parser).add_argument
+    add("--process", default="bm", help=f"{_PROCESSES}; {_PROCESS_FORMS} (default: bm)")
+    add("--tau", type=float, help="fix the hybrid parameter; 0.5 is neutral (default: estimate it)")
+    _output(parser, "the fit, the profile and the residuals")
+
+
+def _compare(parser: ArgumentParser) -> None:
+    add = _regression(parser).add_argument
+    add("--process", action="append", help=f"{_PROCESSES}; {_PROCESS_FORMS}. Repeat it for several")
+    _jobs(parser)
+    _output(parser, "a forest plot of the first slope")
+
+
+def _info(parser: ArgumentParser) -> None:
+    _network(parser)
+    _table(parser, is_needed=False)
+    _output(parser)
+
+
+def _plot(parser: ArgumentParser) -> None:
+    _network(parser)
+    _table(parser, is_needed=False)
+    add = parser.add_argument_group("picture").add_argument
+    add("-o", "--output", required=True, metavar="FILE", help="such as a .png, .pdf or .svg")
+    add("--trait", metavar="NAME", help="a column of TRAITS, or else an annotation of the nodes")
+    add("--style", choices=("color", "bars"), default="color", help="how the trait is shown")
+    add("--tip-labels", choices=("auto", "yes", "no"), default="auto", help="name the tips")
+    add("--no-gamma-labels", action="store_true", help="leave the minor edges unlabelled")
+    add("--no-legend", action="store_true", help="leave out the legend")
+
+
+def _calibrate(parser: ArgumentParser) -> None:
+    _network(parser)
+    add = parser.add_argument
+    add("distances", metavar="DISTANCES", help="the tips' distances, square or triangular")
+    add("-o", "--output", metavar="FILE", help="write the dated network here")
+
+
+def _study(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("grid (default: all of the 2022 paper's)").add_argument
+    kinds = "balanced, random_split, pure_birth, birth_death, or the file of your own tree"
+    add("--trees", nargs="+", metavar="TREE", help=kinds)
+    add("--sizes", nargs="+", type=int, metavar="TIPS", help="numbers of tips")
+    add("--processes", nargs="+", metavar="NAME", help=_PROCESSES)
+    add("--kinds", nargs="+", choices=("root", "clade"), help="where nodes are collapsed")
+    add("--levels", nargs="+", type=int, metavar="LEVEL", help="how many eighths, from 1 to 8")
+    add("--replicates", type=int, default=100, metavar="N", help="of each cell (default: 100)")
+    add = parser.add_argument
+    add("--seed", type=int, default=0, help="(default: 0)")
+    add("--checkpoints", metavar="FOLDER", help="save here as it goes, and resume from here")
+    _jobs(parser)
+    add = parser.add_mutually_exclusive_group().add_argument
+    groups = ("tree", "size", "process", "kind", "level")
+    add("--by", nargs="+", choices=groups, default=groups, help="the summary's rows (default: all)")
+    add("--each-fit", action="store_true", help="print a row for each fit, and no summary")
+    _output(parser, "the study's figures")
+
+
+def _regression(parser: ArgumentParser) -> Any:
+    """Add what `fit` and `compare` share, and return the group of the model's options."""
+    _network(parser)
+    _table(parser, is_needed=True).add_argument(
+        "--unmatched",
+        choices=("warn", "raise", "drop"),
+        default="warn",
+        help="what to do about tips without a row, and rows without a tip (default: warn)",
+    )
+    parser.add_argument("formula", metavar="FORMULA", help='such as "log(y) ~ x + factor(group)"')
+    group = parser.add_argument_group("model")
+    add = group.add_argument
+    add(
+        "--inheritance",
+        choices=("file", "equal"),
+        default="file",
+        help="weigh a hybrid's parents by the file's gamma, or equally (default: file)",
+    )
+    add(
+        "--measurement-error",
+        action="store_true",
+        help="estimate a variance of each row's own; allows several rows per taxon",
+    )
+    add("--reml", action="store_true", help="restricted maximum likelihood")
+    add(
+        "--cov-type",
+        choices=("integrated", "nonrobust"),
+        default="integrated",
+        help="standard errors that allow for estimating tau and the process (the default), "
+        "or the classical ones",
+    )
+    return group
+
+
+def _network(parser: ArgumentParser) -> None:
+    parser.add_argument("network", metavar="NETWORK", help="an extended Newick or NEXUS file")
+    add = parser.add_argument_group("network").add_argument
+    add("--index", type=int, metavar="N", help="which of the file's networks, from 0")
+    add(
+        "--outgroup",
+        action="append",
+        metavar="NAME",
+        help="root above this tip; repeat it to root above a clade",
+    )
+    add("--rename", metavar="FILE", help="a table of two columns: a tip's name, and its new name")
+
+
+def _table(parser: ArgumentParser, *, is_needed: bool) -> Any:
+    formats = "a CSV, tab-separated, space-separated or Excel table"
+    parser.add_argument("traits", metavar="TRAITS", nargs=None if is_needed else "?", help=formats)
+    group = parser.add_argument_group("table")
+    add = group.add_argument
+    add("--taxon", metavar="COLUMN", help="the column of names (default: the first of text)")
+    add("--sheet", default="0", help="a workbook's sheet, by name or by position from 0")
+    add("--decimal", choices=(".", ","), metavar="MARK", help='the decimal mark, "." or ","')
+    add("--header-line", type=int, metavar="N", help="the line of the columns' names, from 1")
+    return group
+
+
+def _jobs(parser: ArgumentParser) -> None:
+    parser.add_argument("--jobs", type=int, metavar="N", help="workers; -1 for one per core")
+
+
+def _output(parser: ArgumentParser, picture: str | None = None) -> None:
+    add = parser.add_argument_group("output").add_argument
+    add("--format", choices=("text", "csv", "json"), default="text", help="(default: text)")
+    add("-o", "--output", metavar="FILE", help="write here, and not to standard output")
+    if picture:
+        add("--plot", metavar="FILE", help=f"also draw {picture}, as a .png, .pdf or .svg")

@@ -1,0 +1,28 @@
+"""The command ``polytomy-study``."""
+
+from argparse import Namespace
+
+from ete_netreg.cli.outputs import emit_table, picture_saver
+from ete_netreg.studies.polytomy import polytomy_study
+from ete_netreg.studies.polytomy_summary import polytomy_summary
+
+
+def study(options: Namespace) -> None:
+    save = picture_saver(options.plot)
+    table = polytomy_study(
+        options.trees,
+        options.sizes,
+        options.processes,
+        options.kinds,
+        options.levels,
+        options.replicates,
+        seed=options.seed,
+        out=options.checkpoints,
+        n_jobs=options.jobs,
+    )
+    by = list(dict.fromkeys(options.by))
+    emit_table(table if options.each_fit else polytomy_summary(table, by), options)
+    if save:
+        from ete_netreg.plots.study import plot_polytomy_study
+
+        save(plot_polytomy_study(table))
