@@ -12,7 +12,7 @@ _EXPORTS = {
     "errors": "DataError FitError FormatError LimitError NetregError NetregWarning NetworkError",
     "formats.tables": "read_traits",
     "network.tree": "Network read_networks",
-    "covariance.processes": "BM Delta EB Kappa Lambda OU OURandomRoot Process Edges",
+    "covariance.processes": "BM Delta EB Kappa Lambda OU OURandomRoot Process Edges SearchScale",
     "regression.model": "NetworkGLS pgls",
     "regression.comparison": "compare",
     "studies.generators": "random_network random_tree",
@@ -29,7 +29,43 @@ _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.s
 __all__ = sorted(_HOMES)
 
 if TYPE_CHECKING:
-    pass
+    from ete_netreg.covariance.processes import (
+        BM as BM,
+        EB as EB,
+        OU as OU,
+        Delta as Delta,
+        Edges as Edges,
+        Kappa as Kappa,
+        Lambda as Lambda,
+        OURandomRoot as OURandomRoot,
+        Process as Process,
+        SearchScale as SearchScale,
+    )
+    from ete_netreg.errors import (
+        DataError as DataError,
+        FitError as FitError,
+        FormatError as FormatError,
+        LimitError as LimitError,
+        NetregError as NetregError,
+        NetregWarning as NetregWarning,
+        NetworkError as NetworkError,
+    )
+    from ete_netreg.formats.tables import read_traits as read_traits
+    from ete_netreg.network.tree import Network as Network, read_networks as read_networks
+    from ete_netreg.plots.forest import plot_forest as plot_forest
+    from ete_netreg.plots.study import plot_polytomy_study as plot_polytomy_study
+    from ete_netreg.regression.comparison import compare as compare
+    from ete_netreg.regression.model import NetworkGLS as NetworkGLS, pgls as pgls
+    from ete_netreg.studies.collapsing import collapse as collapse
+    from ete_netreg.studies.generators import (
+        random_network as random_network,
+        random_tree as random_tree,
+    )
+    from ete_netreg.studies.many_networks import fit_networks as fit_networks
+    from ete_netreg.studies.many_traits import fit_traits as fit_traits
+    from ete_netreg.studies.polytomy import polytomy_study as polytomy_study
+    from ete_netreg.studies.polytomy_summary import polytomy_summary as polytomy_summary
+    from ete_netreg.studies.simulation import simulate_traits as simulate_traits
 else:
 
     def __getattr__(name: str) -> Any:

@@ -13,12 +13,14 @@ Bools: TypeAlias = NDArray[np.bool_]
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
 
-def kernel(function: _Function) -> _Function:
-    """Compile `function` on its first call, and keep the machine code on disk."""
+def kernel(function: _Function, *, fuse: bool = False) -> _Function:
+    """Compile `function` on its first call, and keep the machine code on disk.
+
+    `fuse` allows fused multiply-add, and no other shortcut: NaN and infinity stay exact.
+    """
     import numba
 
-    # "contract" allows fused multiply-add and no other shortcut: NaN and infinity stay exact.
-    options = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
+    options = {"error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": fuse and {"contract"}}
     try:
         return numba.njit(function, cache=True, **options)
     except RuntimeError:  # Neither the install nor the user's cache folder is writable.

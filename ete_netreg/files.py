@@ -1,11 +1,12 @@
 """Reading a user's file, and writing one whole or not at all."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TypeAlias
-from uuid import uuid4
 
 from ete_netreg.errors import FormatError, LimitError, NetregError
 
@@ -42,17 +43,25 @@ def read_text(path: PathLike) -> str:
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a scratch path with the same suffix, which takes the place of `path` on success."""
-    target = Path(path).expanduser().resolve()
-    scratch = target.with_name(f".{uuid4().hex}{target.suffix}")
+    """Yield a scratch path with the same suffix, which takes the place of `path` on success.
+
+    A pipe or a device is never replaced: the finished content is written into it.
+    """
+    given = Path(path).expanduser()
     try:
-        yield scratch
-        scratch.replace(target)
+        is_stream = given.exists() and not given.is_file()
+        target = given if is_stream else given.resolve()
+        with TemporaryDirectory(prefix=".", dir=None if is_stream else target.parent) as folder:
+            scratch = Path(folder) / f"unfinished{given.suffix}"
+            yield scratch
+            if is_stream:
+                target.write_bytes(scratch.read_bytes())
+                return
+            if target.exists():
+                shutil.copymode(target, scratch)
+            scratch.replace(target)
     except OSError as error:
         raise NetregError(f"Cannot write {str(path)!r}: {_reason(error)}.") from None
-    finally:
-        if scratch.exists():
-            scratch.unlink()
 
 
 def _reason(error: Exception) -> str:

@@ -12,7 +12,6 @@ from ete_netreg.cli.inputs import network_of, process_of, table_of
 from ete_netreg.cli.outputs import emit, emit_table, json_text, picture_saver
 from ete_netreg.regression import comparison, notes
 from ete_netreg.regression.model import NetworkGLS
-from ete_netreg.regression.observations import Naming, from_table
 
 _SHARED_OPTIONS = ("taxon", "inheritance", "measurement_error", "unmatched", "reml")
 _STATISTICS = ("nobs", "df_resid", "llf", "aic", "aicc", "bic", "rsquared", "fvalue", "f_pvalue")
@@ -47,9 +46,6 @@ def compare(options: Namespace) -> None:
     save = picture_saver(options.plot)
     processes = options.process and [process_of(text) for text in options.process]
     graph, table = network_of(options), table_of(options)
-    # compare() lets a formula use its caller's variables, so first see that this one needs none.
-    naming = Naming(options.taxon, None, options.unmatched, options.measurement_error)
-    from_table(options.formula, table, graph, naming, {})
     models = comparison.compare(
         options.formula,
         table,
@@ -57,6 +53,7 @@ def compare(options: Namespace) -> None:
         process=processes,
         cov_type=options.cov_type,
         n_jobs=options.jobs,
+        eval_env=-1,
         **_shared(options),
     )
     emit_table(models.table, options)

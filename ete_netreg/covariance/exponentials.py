@@ -5,6 +5,7 @@ without AVX-512. This loop has no call in it, so the compiler vectorises it on a
 """
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,7 @@ def _shaped(rates: Any, lengths: Floats, less: float) -> Floats:
     return _exponentials(np.array([rates], float), lengths, less)[0]
 
 
-@kernel
+@partial(kernel, fuse=True)
 def _exponentials(rates: Floats, lengths: Floats, less: float) -> Floats:
     result = np.empty((len(rates), len(lengths)))
     for row in range(len(rates)):

@@ -56,19 +56,20 @@ def compare(
     reml: bool = False,
     cov_type: str = "integrated",
     n_jobs: int | None = None,
+    eval_env: Any = None,
 ) -> Comparison:
     """Fit one formula, on the same rows, under every model.
 
     The models are ordinary least squares; each process on the major tree; and each on the
     network, with τ = 0.5 and with τ estimated. `process` is one process or several, by default
-    all seven. The other parameters are as in `pgls`. A model that cannot be fitted keeps its
-    row, with the reason in the column `note`.
+    all seven. `eval_env` is as in statsmodels, and the other parameters as in `pgls`. A model
+    that cannot be fitted keeps its row, with the reason in the column `note`.
     """
     checked_cov_type(cov_type)
     settings = Settings.checked("bm", NEUTRAL_TAU, inheritance, measurement_error, reml)
     processes = _processes(process)
     naming = Naming(taxon, rename, unmatched, settings.measurement_error)
-    observations = from_table(formula, data, network, naming, users_variables())
+    observations = from_table(formula, data, network, naming, users_variables(eval_env))
     models = list(_models(observations, settings, processes))
     tasks = ((*model, cov_type) for model in models)
     rows, results = zip(

@@ -142,14 +142,14 @@ def estimate(structure: Structure, sample: Sample, settings: Settings) -> Estima
     """Maximise the likelihood over the parameters that are free and that the data inform."""
     likelihood = Likelihood(structure, sample, settings.reml)
     base, axes, uninformed = _free_axes(likelihood, settings)
-    while True:
-        surface = Surface(likelihood, base, axes)
-        # With one degree of freedom left no parameter could show, informed or not.
-        flat = _flat_axes(surface) if sample.num_taxa > sample.width + 1 else []
-        if not flat:
-            break
+    surface = Surface(likelihood, base, axes)
+    if surface.has_singular and (usable := surface.usable_axes()) != axes:
+        axes, surface = usable, Surface(likelihood, base, usable)
+    # With one degree of freedom left no parameter could show, informed or not.
+    while sample.num_taxa > sample.width + 1 and (flat := _flat_axes(surface)):
         uninformed += flat
         axes = [axis for axis in axes if axis not in flat]
+        surface = Surface(likelihood, base, axes)
     needed = sample.width + 1 + len(axes)
     if sample.num_taxa < needed:
         raise DataError(

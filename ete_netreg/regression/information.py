@@ -45,24 +45,26 @@ def reference_prior(surface: Surface, points: Floats, fits: Floats) -> Floats:
 def information(surface: Surface, points: Floats, fits: Floats) -> Floats:
     """The matrix at each point, by the surface's coordinates. NaN where V is singular."""
     theta, slopes, size = surface.theta(points), surface.slopes(points), len(surface.axes)
-    steps, spacings = np.zeros((size, *theta.shape)), np.empty((size, len(points)))
-    for index, axis in enumerate(surface.axes):
-        slope = slopes[:, index]
-        # Far down a log scale, a step that followed it would be lost in rounding.
-        step = np.maximum(_SPACING * slope, 1e-6 * (axis.bounds[1] - axis.bounds[0]))
-        steps[index, :, axis.slot] = np.where(points[:, index] < 0.99, step, -step)
-        spacings[index] = steps[index, :, axis.slot] / slope
-
-    matrices = np.empty((len(points), size, size))
-    own = [_divergence(surface.likelihood, theta, fits, theta + step) for step in steps]
-    for i in range(size):
+    likelihood, matrices = surface.likelihood, np.empty((len(points), size, size))
+    steps, spacings, own = np.zeros((size, *theta.shape)), [], []
+    for i, axis in enumerate(surface.axes):
+        step, sign = steps[i, :, axis.slot], np.where(points[:, i] < 0.99, 1.0, -1.0)
+        step[:] = sign * _SPACING * slopes[:, i]
+        own.append(_divergence(likelihood, theta, fits, theta + steps[i]))
+        # Far down a log scale a step may change so little that it is lost in rounding.
+        least = 1e-6 * (axis.bounds[1] - axis.bounds[0])
+        lost = (own[i] < 1e-10) & (_SPACING * slopes[:, i] < least)
+        if lost.any():
+            step[lost] = sign[lost] * least
+            own[i][lost] = _divergence(
+                likelihood, theta[lost], fits[lost], (theta + steps[i])[lost]
+            )
+        spacings.append(step / slopes[:, i])
         matrices[:, i, i] = own[i] / spacings[i] ** 2
     for i, j in itertools.combinations(range(size), 2):
         # Between the two steps' ends, the cross term enters with a minus sign.
         first = theta + steps[i]
-        apart = _divergence(
-            surface.likelihood, first, surface.likelihood.fits(first), theta + steps[j]
-        )
+        apart = _divergence(likelihood, first, likelihood.fits(first), theta + steps[j])
         cross = (own[i] + own[j] - apart) / (2 * spacings[i] * spacings[j])
         matrices[:, i, j] = matrices[:, j, i] = cross
     return matrices

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from ete_netreg.covariance.processes import OU, OURandomRoot
+from ete_netreg.covariance.processes import OU, Delta, OURandomRoot
 from ete_netreg.covariance.structure import NEUTRAL_TAU, SHARE, TAU, TAU_BOUNDS, VALUE
 from ete_netreg.covariance.validity import are_contemporaneous, doubts
 from ete_netreg.errors import FitError, listing
@@ -40,10 +40,9 @@ def notes(results: Any, fit: Estimate, neutral: Any, alpha: float | None) -> lis
     structure, sample = fit.likelihood.structure, fit.likelihood.sample
     lines = [_errors(results, fit), *_hybrids(results, fit, neutral, alpha)]
     lines += _bounds(fit)
-    if isinstance(structure.process, OURandomRoot) and "alpha" in fit.values:
-        lines.append(
-            "With a random root, the intercept's standard error depends on alpha's lower bound."
-        )
+    parameter = structure.process.parameter
+    if isinstance(structure.process, OURandomRoot | Delta) and parameter in fit.values:
+        lines.append(f"The intercept's standard error depends on {parameter}'s lower bound.")
     if sample.rows.num_within:
         lines.append(
             f"The {len(sample.endog)} rows are individuals of {sample.num_taxa} taxa. Predictors "

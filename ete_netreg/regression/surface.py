@@ -28,7 +28,7 @@ class Axis:
     def __init__(
         self, name: str, slot: int, bounds: tuple[float, float], scale: SearchScale
     ) -> None:
-        self.name, self.slot, self.bounds = name, slot, bounds
+        self.name, self.slot, self.bounds, self.scale = name, slot, bounds, scale
         low, high = bounds
         far = 10 * (high - low)  # A pole this far away leaves the scale nearly linear.
         below = max(scale.below, low - far) if scale.below < low else low - far
@@ -86,6 +86,27 @@ class Surface:
 
     def fits(self, points: Floats) -> Floats:
         return self.likelihood.fits(_theta(points, self.base, self._mappings))
+
+    def usable_axes(self) -> list[Axis]:
+        """The axes, but cut off where V is singular from some value up, as for λ above 1."""
+        return [self._cut(index) for index in range(len(self.axes))]
+
+    def _cut(self, index: int) -> Axis:
+        axis, coordinate = self.axes[index], self.grid[:, index]
+        usable = coordinate[self.grid_fits[:, LLF] > -math.inf]
+        if axis.slot != VALUE or not len(usable) or usable.max() == coordinate.max():
+            return axis
+        low, high, face = usable.max(), 1.0, self.grid[coordinate == coordinate.max()]
+        while high - low > 1e-14:
+            face[:, index] = middle = (low + high) / 2
+            low, high = (
+                (middle, high) if self.fits(face)[:, LLF].max() > -math.inf else (low, middle)
+            )
+        face[:, index] = high + 1e-14
+        start, end = axis.bounds[0], float(self.theta(face)[0, VALUE])
+        return Axis(
+            axis.name, VALUE, (start, end), axis.scale._replace(above=end + 1e-3 * (end - start))
+        )
 
     def _grid_size(self, axis: Axis) -> int:
         span, num_taxa = axis.span, self.likelihood.sample.num_taxa

@@ -15,8 +15,8 @@ _FORMAT = 1
 class Checkpoints:
     """settings.json says what the study is. Each part is a CSV file, whole or absent."""
 
-    def __init__(self, folder: PathLike, settings: dict[str, Any]) -> None:
-        self._folder = Path(folder).expanduser()
+    def __init__(self, folder: PathLike, settings: dict[str, Any], dtypes: dict[str, type]) -> None:
+        self._folder, self._dtypes = Path(folder).expanduser(), dtypes
         record, settings = self._folder / "settings.json", {"format": _FORMAT, **settings}
         if record.exists():
             self._require_same(record, json.loads(json.dumps(settings)))
@@ -36,11 +36,13 @@ class Checkpoints:
         """The part as it was saved, to the last digit; None if it is not there."""
         if not self._path(part).exists():
             return None
-        return pd.read_csv(self._path(part), float_precision="round_trip")
+        # Python's float() reads back exactly what was written, which pandas' parser may not.
+        cells = pd.read_csv(self._path(part), dtype=object, keep_default_na=False)
+        return cells.astype(self._dtypes)
 
     def save(self, part: int, table: pd.DataFrame) -> None:
         with replacing(self._path(part)) as scratch:
-            table.to_csv(scratch, index=False)
+            table.to_csv(scratch, index=False, na_rep="nan")
 
     def _path(self, part: int) -> Path:
         return self._folder / f"part-{part:05}.csv"

@@ -42,6 +42,8 @@ TRUE_VALUES = {
 _PAPERS_TREES = ("balanced", "random_split", "pure_birth", "birth_death")
 _BALANCED_SIZES, _OTHER_SIZES = [2**power for power in range(3, 10)], [20, *range(50, 501, 50)]
 _MEASURES = ["intercept", "slope", "slope_se", "sigma2", "parameter", "aic", "rsquared", "covered"]
+_LABELS = {"tree": str, "size": int, "process": str, "kind": str, "level": int, "replicate": int}
+_COLUMNS: dict[str, type] = _LABELS | dict.fromkeys(_MEASURES, float) | {"note": str}
 # Replicates per task and per saved part. Saved studies depend on it.
 _BATCH = 25
 
@@ -129,9 +131,8 @@ def polytomy_study(
         described = [
             f"{cell.tree} {cell.size} {cell.process} {_digest(cell.own)}".strip() for cell in cells
         ]
-        saved = Checkpoints(
-            out, {"seed": seed, "replicates": count, "polytomies": polytomies, "cells": described}
-        )
+        settings = {"seed": seed, "replicates": count, "polytomies": polytomies, "cells": described}
+        saved = Checkpoints(out, settings, _COLUMNS)
     tables = [saved and saved.load(part) for part in range(len(parts))]
     left = [part for part, table in enumerate(tables) if table is None]
     done = run_tasks(
@@ -141,10 +142,7 @@ def polytomy_study(
         tables[part] = table
         if saved:
             saved.save(part, table)
-    table = pd.concat(tables, ignore_index=True)
-    return table.assign(
-        covered=table["covered"].astype("boolean"), note=table["note"].fillna("").astype(str)
-    )
+    return pd.concat(tables, ignore_index=True).astype({"covered": "boolean"})
 
 
 def run_part(
@@ -173,8 +171,7 @@ def run_part(
                 (kind, level, replicate, *measures, float(abs(slope - SLOPE) <= reach * se), "")
             )
     labels = cell.tree, cell.size, cell.process
-    columns = ["tree", "size", "process", "kind", "level", "replicate", *_MEASURES, "note"]
-    return pd.DataFrame([labels + row for row in table], columns=columns)
+    return pd.DataFrame([labels + row for row in table], columns=list(_COLUMNS))
 
 
 def _listed(chosen: Any, default: Iterable[Any]) -> list[Any]:
@@ -192,7 +189,9 @@ def study_cells(trees: Any, sizes: Any, processes: list[str]) -> list[Cell]:
     for process in processes:
         if process not in TRUE_VALUES:
             raise NetregError(f"Unknown process {process!r}. Choose from {listing(TRUE_VALUES)}.")
-    cells, num_own = [], 0
+    cells: list[Cell] = []
+    shapes: list[tuple[str, int, Graph | None]]
+    num_own = 0
     for tree in _listed(trees, _PAPERS_TREES):
         if tree in TREE_KINDS:
             usual = _BALANCED_SIZES if tree == "balanced" else _OTHER_SIZES

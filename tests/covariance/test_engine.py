@@ -3,8 +3,7 @@ import json
 import mpmath
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from ete_netreg.covariance.dense import covariance_frame
 from ete_netreg.covariance.factor import Factor

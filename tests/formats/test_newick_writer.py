@@ -3,8 +3,7 @@ from dataclasses import replace
 import ete3
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from ete_netreg import FormatError, NetregError, Network
 from tests.network.comparing import exact

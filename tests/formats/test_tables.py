@@ -6,8 +6,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import example, given
-from hypothesis import strategies as st
+from hypothesis import example, given, strategies as st
 from pandas.testing import assert_frame_equal
 
 from ete_netreg.errors import DataError, FormatError, NetregError, NetregWarning

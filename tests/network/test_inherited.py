@@ -5,8 +5,7 @@ import random
 import ete3
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from ete_netreg import LimitError, Network, NetworkError
 from ete_netreg.network.sources import as_graph

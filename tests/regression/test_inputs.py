@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 import patsy
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from numpy.testing import assert_allclose
 from statsmodels.stats.anova import anova_lm
 

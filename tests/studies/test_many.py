@@ -1,0 +1,118 @@
+import numpy as np
+import pandas as pd
+import pytest
+from statsmodels.stats.multitest import multipletests
+
+import ete_netreg as nr
+
+NETWORK = nr.random_network(24, 2, seed=0)
+TRAITS = [f"trait{number}" for number in range(2, 9)]
+
+
+@pytest.fixture
+def data():
+    table = nr.simulate_traits(NETWORK, 8, seed=1, sigma2_error=0.2).rename(columns={"trait1": "x"})
+    table["group"] = ["a"] * 11 + ["b"] * 11 + ["c"] * 2
+    table.iloc[[0, 5], 2] = table.iloc[[22, 23], 3] = table.iloc[7, 0] = np.nan
+    return table
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"process": "lambda", "reml": True}, {"cov_type": "nonrobust"}]
+)
+def test_each_trait_equals_pgls(data, options):
+    responses, right = [*TRAITS, "exp(trait2)"], "~ center(x) + group"
+    table = nr.fit_traits(responses, right, data, NETWORK, unmatched="drop", **options)
+    assert table["trait"].unique().tolist() == responses
+    for trait, rows in table.set_index("term").groupby("trait"):
+        fit = nr.pgls(f"{trait} {right}", data, NETWORK, unmatched="drop", **options)
+        expected = pd.concat([fit.params, fit.bse, fit.conf_int(), fit.pvalues], axis=1)
+        assert rows.index.tolist() == expected.index.tolist()
+        assert rows[["coef", "se", "lower", "upper", "pvalue"]].to_numpy() == pytest.approx(
+            expected.to_numpy(), rel=1e-8
+        )
+        assert rows[["llf", "nobs", "tau"]].iloc[0].tolist() == pytest.approx(
+            [fit.llf, fit.nobs, fit.tau]
+        )
+
+
+def test_a_failing_trait_stops_nothing(data):
+    data = data.assign(
+        flat=1.0, empty=np.nan, few=[1.0, 2.0] + [np.nan] * 22, stray=["?"] + ["1.5"] * 23
+    )
+    reasons = {
+        "flat": "the same",
+        "empty": "no value",
+        "few": "too few",
+        "stray": "'?'",
+        "group": "not a column of numbers",
+        "absent": "no column",
+    }
+    table = nr.fit_traits([*reasons, *TRAITS], "~ x", data, NETWORK, unmatched="drop")
+    slopes = table[table["term"] == "x"].set_index("trait")
+    for trait, reason in reasons.items():
+        assert reason in slopes.loc[trait, "note"]
+        assert np.isnan(slopes.loc[trait, "qvalue"])
+    expected = multipletests(slopes.loc[TRAITS, "pvalue"], method="fdr_bh")[1]
+    assert slopes.loc[TRAITS, "qvalue"].to_numpy() == pytest.approx(expected)
+
+
+def test_names_of_columns_are_not_code(data):
+    names = ["1/0", "HLA-B", 7]
+    table = nr.fit_traits(
+        names,
+        "~ x",
+        data.rename(columns=dict(zip(TRAITS, names, strict=False))),
+        NETWORK,
+        unmatched="drop",
+    )
+    assert table["coef"].equals(
+        nr.fit_traits(TRAITS[:3], "~ x", data, NETWORK, unmatched="drop")["coef"]
+    )
+
+
+def test_workers_change_no_trait():
+    data = nr.simulate_traits(NETWORK, 230, seed=2)
+    one, two = (
+        nr.fit_traits(data.columns[1:], "~ trait1", data, NETWORK, n_jobs=n) for n in (1, 2)
+    )
+    pd.testing.assert_frame_equal(one, two, check_exact=True)
+
+
+def test_a_response_in_the_formula_is_refused(data):
+    with pytest.raises(nr.DataError, match="only the right side"):
+        nr.fit_traits(TRAITS, "trait2 ~ x", data, NETWORK)
+
+
+def test_networks_are_pooled_by_rubins_rules(tmp_path):
+    networks = [nr.random_network(24, 2, seed=seed) for seed in range(30)]
+    data = nr.simulate_traits(NETWORK, 2, seed=1)
+    (tmp_path / "sample.nwk").write_text("\n".join(network.write() for network in networks))
+    pooled = nr.fit_networks("trait2 ~ trait1", data, tmp_path / "sample.nwk", n_jobs=2)
+    fits = [nr.pgls("trait2 ~ trait1", data, network) for network in networks]
+    coefs, variances = np.array([f.params for f in fits]), np.array([f.bse**2 for f in fits])
+    between = (1 + 1 / 30) * coefs.var(axis=0, ddof=1)
+    total = variances.mean(axis=0) + between
+    old, observed = 29 * (total / between) ** 2, 23 / 25 * 22 * (1 - between / total)
+    assert pooled.params.to_numpy() == pytest.approx(coefs.mean(axis=0))
+    assert pooled.bse.to_numpy() == pytest.approx(np.sqrt(total))
+    assert pooled.table["df_resid"].to_numpy() == pytest.approx(old * observed / (old + observed))
+    assert pooled.table.equals(nr.fit_networks("trait2 ~ trait1", data, networks).table)
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+def test_one_network_pools_to_its_own_fit(copies):
+    data = nr.simulate_traits(NETWORK, 2, seed=1)
+    pooled = nr.fit_networks("trait2 ~ trait1", data, [NETWORK] * copies)
+    assert pooled.pvalues.to_numpy() == pytest.approx(
+        nr.pgls("trait2 ~ trait1", data, NETWORK).pvalues.to_numpy()
+    )
+
+
+def test_networks_that_fail_or_differ_are_named():
+    data = nr.simulate_traits(NETWORK, seed=1)
+    with pytest.warns(nr.NetregWarning, match="1 of 3 networks could not be fitted.*no length"):
+        pooled = nr.fit_networks("trait1 ~ 1", data, [NETWORK, NETWORK.write(format=9), NETWORK])
+    assert pooled.fits["coef"].isna().tolist() == [False, True, False]
+    with pytest.raises(nr.NetworkError, match=r"differ in their tips \(t24\)"):
+        nr.fit_networks("trait1 ~ 1", data, [NETWORK, nr.random_tree(23, seed=0)])
