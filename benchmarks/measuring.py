@@ -5,6 +5,7 @@ import os
 import shutil
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -36,6 +37,19 @@ def seconds(work: Callable[[], object], budget: float = 0.3) -> float:
         work()
         times.append(time.perf_counter() - start)
     return statistics.median(times)
+
+
+def in_fresh_process(setup: str, work: str, **environment: str) -> tuple[float, float]:
+    """The seconds that the code `work` takes in a new Python, and that process's peak GB."""
+    code = (
+        f"import pathlib, time, ete_netreg as nr\n{setup}\nstart = time.perf_counter()\n{work}\n"
+        "status = pathlib.Path('/proc/self/status').read_text()\n"
+        "print(time.perf_counter() - start, status.split('VmHWM:')[1].split()[0])"
+    )
+    command, variables = [sys.executable, "-c", code], os.environ | environment
+    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, env=variables)
+    spent, kilobytes = output.stdout.split()[-2:]
+    return float(spent), int(kilobytes) * 1024 / 1e9
 
 
 def traits(network: nr.Network, process: str | nr.Process = "bm", seed: int = 0) -> pd.DataFrame:

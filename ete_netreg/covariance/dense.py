@@ -16,7 +16,7 @@ _BLOCK_CELLS = 2**18
 def covariance_frame(
     graph: Graph, tau: float, process: str | Process, inheritance: str
 ) -> pd.DataFrame:
-    """V for all tips: each block of columns is one pass up the network and one down."""
+    """V for all tips, labelled by taxon."""
     size = len(graph.tips)
     if size > MAX_DENSE_TAXA:
         raise LimitError(
@@ -24,8 +24,14 @@ def covariance_frame(
             "Prune the network first; a fit does not need the matrix."
         )
     structure = Structure(graph, graph.tips, as_process(process), inheritance)
-    coefficient, variance, _ = structure.equations(structure.fixed_theta(tau))
-    pruned, tips = structure.graph, structure.tips
+    matrix = dense_matrix(structure, structure.equations(structure.fixed_theta(tau)))
+    return pd.DataFrame(matrix, index=graph.tip_names, columns=graph.tip_names, copy=False)
+
+
+def dense_matrix(structure: Structure, equations: Equations) -> Floats:
+    """V at the first θ. Each block of its columns is one pass up the network and one down."""
+    coefficient, variance, _ = equations
+    pruned, tips, size = structure.graph, structure.tips, len(structure.tips)
     upward = pruned.edge_order[::-1]
     paths_up = pruned.child[upward], pruned.parent[upward], coefficient[upward, 0]
     matrix, width = np.empty((size, size)), max(_BLOCK_CELLS // pruned.num_nodes, 16)
@@ -40,7 +46,7 @@ def covariance_frame(
             block,
             block.T,
         )
-    return pd.DataFrame(matrix, index=graph.tip_names, columns=graph.tip_names, copy=False)
+    return matrix
 
 
 def ancestry_frame(graph: Graph, inheritance: str) -> pd.DataFrame:

@@ -1,0 +1,86 @@
+"""Fits on networks: against the dense method, against a tree, and at scale."""
+
+import sys
+from functools import partial
+
+from measuring import in_fresh_process, seconds, traits, verdict  # isort: skip
+
+import numpy as np
+from scipy import linalg
+
+import ete_netreg as nr
+from ete_netreg.covariance.dense import dense_matrix
+from ete_netreg.regression.estimation import Settings
+from ete_netreg.regression.likelihood import Likelihood
+from ete_netreg.regression.search import find_peaks
+from ete_netreg.regression.surface import TAU_AXIS, Surface
+
+
+class DenseLikelihood(Likelihood):
+    """For each θ, build V and take its Cholesky factor, as other programs for networks do."""
+
+    def fits(self, theta: np.ndarray) -> np.ndarray:
+        logdets, triangles = [], []
+        for one in theta:
+            matrix = dense_matrix(self.structure, self.structure.equations(one[None]))
+            root = linalg.cholesky(matrix, lower=True, overwrite_a=True, check_finite=False)
+            whitened = linalg.solve_triangular(root, self.sample.columns, lower=True)
+            upper = np.linalg.qr(whitened, mode="r")
+            unit = upper / upper.diagonal()[:, None]
+            np.fill_diagonal(unit, upper.diagonal() ** 2)
+            logdets.append(2 * np.log(root.diagonal()).sum())
+            triangles.append(unit)
+        return self.tabulate(np.array(logdets), np.ravel(triangles), np.zeros(len(theta)))
+
+
+def versus_dense() -> bool:
+    network = nr.random_network(1000, 20, seed=0)
+    data = traits(network)
+    ours = partial(nr.pgls, "y ~ x", data, network)
+    observations = ours().model.observations
+
+    def dense() -> float:
+        structure = Settings(nr.BM()).structure(observations.graph, observations.taxa)
+        likelihood = DenseLikelihood(structure, observations.sample, reml=False)
+        return find_peaks(Surface(likelihood, np.zeros(3), [TAU_AXIS]))[0].value
+
+    agrees = verdict("difference in llf", abs(dense() - ours().llf), 1e-6, at_most=True)
+    fast, slow = seconds(ours, 1), seconds(dense, 3)
+    print(
+        f"1,000 tips, 20 hybrids: pgls {1e3 * fast:.1f} ms, the dense search alone {1e3 * slow:.0f} ms"
+    )
+    return verdict("times the dense fit", slow / fast, 50) and agrees
+
+
+def versus_tree() -> bool:
+    network, tree = nr.random_network(10_000, 100, seed=0), nr.random_tree(10_000, height=1, seed=0)
+    tau = seconds(partial(nr.pgls, "y ~ x", traits(network), network), 2)
+    ou = seconds(partial(nr.pgls, "y ~ x", traits(tree, nr.OU(1)), tree, process="ou"), 2)
+    return verdict(
+        "tau on 10,000 tips with 100 hybrids, over OU on a tree", tau / ou, 2, at_most=True
+    )
+
+
+def cost_of_integrating() -> bool:
+    ratios = []
+    for size in (1_000, 10_000):
+        for hybrids in (0, 20):
+            network = nr.random_network(size, hybrids, height=1, seed=0)
+            data = traits(network)
+            for process in ("bm", "ou", "ou_random_root", "eb", "lambda", "delta", "kappa"):
+                fit = partial(nr.pgls, "y ~ x", data, network, process=process)
+                ratios.append(seconds(fit, 0.2) / seconds(partial(fit, cov_type="nonrobust"), 0.2))
+    return verdict("a default fit over a classical one, at worst", max(ratios), 2, at_most=True)
+
+
+def at_scale() -> bool:
+    spent, gigabytes = in_fresh_process(
+        "net = nr.random_network(100_000, 100, seed=0); data = nr.simulate_traits(net, 2, seed=0)",
+        "nr.pgls('trait2 ~ trait1', data, net).bse",
+    )
+    print(f"100,000 tips, 100 hybrids: {spent:.2f} s")
+    return verdict("its process's peak memory in GB", gigabytes, 1.5, at_most=True)
+
+
+if __name__ == "__main__":
+    sys.exit(not all([versus_dense(), versus_tree(), cost_of_integrating(), at_scale()]))
