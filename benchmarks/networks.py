@@ -46,9 +46,7 @@ def versus_dense() -> bool:
 
     agrees = verdict("difference in llf", abs(dense() - ours().llf), 1e-6, at_most=True)
     fast, slow = seconds(ours, 1), seconds(dense, 3)
-    print(
-        f"1,000 tips, 20 hybrids: pgls {1e3 * fast:.1f} ms, the dense search alone {1e3 * slow:.0f} ms"
-    )
+    print(f"1,000 tips, 20 hybrids: pgls {1e3 * fast:.1f} ms, dense search {1e3 * slow:.0f} ms")
     return verdict("times the dense fit", slow / fast, 50) and agrees
 
 

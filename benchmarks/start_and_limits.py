@@ -70,11 +70,12 @@ def limits(folder: Path) -> list[bool]:
     network = nr.random_network(40_000, 20_000, seed=0)
     network.write(outfile=tangled)
     nr.simulate_traits(network, seed=0).to_csv(folder / "tangled.csv")
+    fit = f"nr.pgls('trait1 ~ 1', '{tangled}.csv', '{tangled}')"
     calls = {
         "a file of 1.1 GB": f"nr.Network({str(huge)!r})",
         "5.1 million nodes": f"nr.Network({str(crowded)!r})",
         "a dense matrix of 20,001 taxa": f"nr.Network({str(wide)!r}).covariance()",
-        "40,000 tips with 20,000 hybrids": f"nr.pgls('trait1 ~ 1', {f'{tangled}.csv'!r}, {str(tangled)!r})",
+        "40,000 tips with 20,000 hybrids": fit,
     }
     met = []
     for name, call in calls.items():
@@ -87,6 +88,5 @@ def limits(folder: Path) -> list[bool]:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        sys.exit(
-            not all([met for part in (starting, reading, limits) for met in part(Path(scratch))])
-        )
+        folder = Path(scratch)
+        sys.exit(not all(starting(folder) + reading(folder) + limits(folder)))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from ete_netreg.cli.console import plain_warnings, spell_out_symbols, tell
+from ete_netreg.cli.destinations import settle_destinations
 from ete_netreg.cli.parser import build_parser
 from ete_netreg.errors import NetregError
 
@@ -19,6 +20,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = build_parser().parse_args(argv)
     module, function = options.run.split(":")
     try:
+        settle_destinations(options)
         with plain_warnings():
             getattr(import_module(f"{__name__}.{module}"), function)(options)
     except BrokenPipeError:

@@ -18,7 +18,7 @@ from ete_netreg.regression.matching import renamed
 def network_of(options: Namespace) -> Graph:
     """The network, renamed and rooted as asked. An outgroup may have its old or its new name."""
     graph = as_graph(options.network, options.index)
-    new_names = {} if options.rename is None else _new_names(options.rename, graph)
+    new_names = _new_names(options.rename, graph)
     graph = renamed(graph, new_names or None)
     if not options.outgroup:
         return graph
@@ -26,6 +26,11 @@ def network_of(options: Namespace) -> Graph:
         name if name in graph.names else new_names.get(name, name) for name in options.outgroup
     ]
     return reroot(graph, _common_ancestor(graph, wanted))[0]
+
+
+def new_names_of(options: Namespace) -> dict[str, str]:
+    """What --rename makes of the tips' names."""
+    return _new_names(options.rename, as_graph(options.network, options.index))
 
 
 def table_of(options: Namespace) -> pd.DataFrame:
@@ -62,8 +67,10 @@ def process_of(text: str) -> Process:
     raise NetregError(f"Cannot read --process {text}. Write {name}=VALUE or {name}=LOW,HIGH.")
 
 
-def _new_names(path: str, graph: Graph) -> dict[str, str]:
+def _new_names(path: str | None, graph: Graph) -> dict[str, str]:
     """The new name of each tip that the table lists. A header is a row that names no tip."""
+    if path is None:
+        return {}
     pairs: dict[str, str] = {}
     for row in open_table(path, 0).rows():
         cells = [cell.strip() for cell in row.cells if cell.strip()]

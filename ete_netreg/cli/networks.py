@@ -3,9 +3,10 @@
 from argparse import Namespace
 
 from ete_netreg.cli.console import tell
-from ete_netreg.cli.inputs import network_of, table_of
+from ete_netreg.cli.inputs import network_of, new_names_of, table_of
 from ete_netreg.cli.outputs import emit
 from ete_netreg.errors import DataError, listing
+from ete_netreg.formats.tables_distances import read_distances
 from ete_netreg.regression.matching import column_of, row_names
 
 
@@ -36,6 +37,8 @@ def plot(options: Namespace) -> None:
 def calibrate(options: Namespace) -> None:
     from ete_netreg.network.tree import Network
 
-    dated = Network.from_graph(network_of(options)).calibrate(options.distances)
+    distances, new_names = read_distances(options.distances), new_names_of(options)
+    distances = distances.rename(index=new_names, columns=new_names)
+    dated = Network.from_graph(network_of(options)).calibrate(distances)
     emit(str(dated.write()), options.output, is_data=True)
     tell("note", f"The sum of squares over pairs of tips is {dated.sum_of_squares:.5g}.")

@@ -191,7 +191,7 @@ def _jobs(parser: ArgumentParser) -> None:
 
 def _output(parser: ArgumentParser, picture: str | None = None) -> None:
     add = parser.add_argument_group("output").add_argument
-    add("--format", choices=("text", "csv", "json"), default="text", help="(default: text)")
+    add("--format", choices=("text", "csv", "json"), help="(default: as -o ends, else text)")
     add("-o", "--output", metavar="FILE", help="write here, and not to standard output")
     if picture:
         add("--plot", metavar="FILE", help=f"also draw {picture}, as a .png, .pdf or .svg")

@@ -4,7 +4,10 @@ Two unknowns are neighbours when one equation holds both. Eliminating one makes 
 neighbours neighbours of each other; it and they are its *front*.
 """
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from ete_netreg.arrays import Ints, kernel
 
@@ -22,7 +25,7 @@ def minimum_degree(
     # Each node's neighbours are a run in `pool`, which moves to the end when it is full.
     begin, size = np.zeros(num_nodes, np.int64), np.zeros(num_nodes, np.int64)
     room, degree = np.zeros(num_nodes, np.int64), np.zeros(num_nodes, np.int64)
-    pool, pool_end = np.zeros(4 * num_unknown + 4, np.int64), 0
+    pool, pool_end = np.zeros(4 * num_unknown + 4, np.int32), 0
     seen, stamp = np.zeros(num_nodes, np.int64), 0
     # Nodes of one degree form a ring through that degree's own entry, after the nodes'.
     after, before = np.zeros(2 * num_nodes, np.int64), np.zeros(2 * num_nodes, np.int64)
@@ -59,7 +62,9 @@ def minimum_degree(
                 fronts[first + 1 + i] = clique[i]
             front_start[turn - num_nodes + 1] = first + count + 1
             work += count * count
-        if work + float(count) * count * count / 3 > most_work:
+        # Every node left has `count` neighbours or more, which bounds the work to come.
+        left = num_nodes + num_unknown - turn if turn >= num_nodes else 0
+        if work + count * count * max(count / 3, left / 4) > most_work:
             return front_start[:0], fronts[:0]
 
         # The last member's run is never searched, which keeps a huge polytomy linear.
@@ -106,8 +111,8 @@ def minimum_degree(
 
 
 @kernel
-def _grown(array: Ints, needed: int) -> Ints:
-    larger = np.zeros(2 * needed, np.int64)
+def _grown(array: NDArray[Any], needed: int) -> NDArray[Any]:
+    larger = np.zeros(2 * needed, array.dtype)
     for position in range(len(array)):
         larger[position] = array[position]
     return larger

@@ -99,7 +99,10 @@ class Structure:
         if not process.vectorized and isinstance(values, np.ndarray):
             each = [self._terms(value) for value in values[:, 0].tolist()]
             return [np.vstack(np.broadcast_arrays(*part)) for part in zip(*each, strict=True)]
-        weight, spread = process.transition(values, edges)
+        transition = process.transition(values, edges)
+        if not isinstance(transition, tuple | list) or len(transition) != 2:
+            raise NetregError(f"{type(process).__name__}.transition must return the pair (w, d).")
+        weight, spread = transition
         return [
             self._matrix(weight, len(edges.length)),
             self._matrix(spread, len(edges.length)),

@@ -63,12 +63,22 @@ def are_contemporaneous(tip_depth: Floats) -> bool:
 
 
 def doubts(graph: Graph) -> list[str]:
-    """Signs that a network's lengths or its root mean nothing."""
+    """Signs that a network's lengths, γ or root are not what its user thinks."""
     found = []
     if graph.num_nodes > 1 and (graph.length[1:] == 1).all():
         found.append(
             "Every edge has length 1, as placeholders do. If the lengths are not real, "
             "estimate them with net.calibrate(distances)."
+        )
+    misplaced = [
+        graph.label(hybrid)
+        for hybrid, edges in graph.parent_edges.items()
+        if graph.lacks_gamma(hybrid) and abs(graph.support[edges].sum() - 1) < 0.011
+    ]
+    if misplaced:
+        found.append(
+            f"Hybrid {listing(misplaced)} has no γ, so its parents count equally, but its supports "
+            "sum to 1. If those are γ, write two colons before them, as in #H1:0.5::0.3."
         )
     three_ways = np.count_nonzero(graph.parent == 0) == 3
     if graph.unrooted or (three_ways and not are_contemporaneous(graph.depth[graph.tips])):

@@ -89,7 +89,7 @@ def _check(graph: Graph) -> None:
     if graph.unrooted or np.count_nonzero(graph.parent == 0) == 3:
         warn(
             "The network looks unrooted, and the ages depend on the root. "
-            "Unless the root is right, call set_outgroup before calibrating."
+            "Unless the root is right, root it first with net.set_outgroup(name)."
         )
 
 

@@ -108,6 +108,9 @@ class Graph:
             below = below + 1 if is_next else int(self.child[self.parent == below][0])
         return f"{self.tags[node]} (above {self.names[below]})"
 
+    def lacks_gamma(self, hybrid: int) -> bool:
+        return bool(np.isnan(self.gamma[self.parent_edges[hybrid]]).all())
+
     def inheritance(self, hybrid: int) -> list[float]:
         """The γ of each edge in ``parent_edges[hybrid]``, completed and rescaled to sum to 1."""
         written = self.gamma[self.parent_edges[hybrid]].tolist()

@@ -66,14 +66,14 @@ def _bends(graph: Graph, layout: Layout) -> list[float]:
 
 
 def _label(ax: Axes, graph: Graph, places: Floats, bends: list[float]) -> None:
-    """Put each γ where it covers no other label, and if possible no branch or node."""
+    """Put each γ where it covers no name and no other label, and if possible no branch or node."""
     to_points = 72 / ax.figure.dpi
     nodes = ax.transData.transform(places) * to_points
     branch_starts = nodes[np.maximum(graph.parent[: graph.num_nodes], 0), 0]
     half = np.array([1.3, 0.6]) * _LABEL_SIZE
     taken = np.empty((0, 2))
     for hybrid, edges in graph.parent_edges.items():
-        if np.isnan(graph.gamma[edges]).all():
+        if graph.lacks_gamma(hybrid):
             continue
         gammas = complete_gammas(graph.gamma[edges].tolist())
         for edge, gamma in zip(edges[1:], gammas[1:], strict=True):
@@ -93,7 +93,10 @@ def _label(ax: Axes, graph: Graph, places: Floats, bends: list[float]) -> None:
                 & (x < nodes[:, 0] + half[0])
             )
             on_label = (abs(spots[:, None] - taken) < 2 * half).all(axis=2)
-            spot = spots[np.argmin(10 * on_label.sum(axis=1) + on_branch.sum(axis=1))]
+            on_names = spots[:, 0] + half[0] > nodes[:, 0].max() - 3
+            spot = spots[
+                np.argmin(30 * on_names + 10 * on_label.sum(axis=1) + on_branch.sum(axis=1))
+            ]
             taken = np.vstack([taken, spot])
             depth, row = ax.transData.inverted().transform(spot / to_points)
             text = ax.text(

@@ -17,7 +17,7 @@ MAX_VECTOR_POINTS = 5000
 _FONT_SIZE, _LONGEST_NAME = 6.5, 24
 _SIDES = [(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)]
 #: Where a name may go, in points from its taxon. The farther places get a leading line.
-_OFFSETS = np.vstack([reach * np.array(_SIDES) for reach in (4, 12, 22)])
+_OFFSETS = np.vstack([reach * np.array(_SIDES) for reach in (4, 12, 22, 34, 48)])
 
 
 @dataclass(frozen=True)
@@ -117,5 +117,5 @@ def _freest_offset(place: Floats, letters: int, taken: Floats, frame: Floats) ->
         return np.maximum(high - low, 0).prod(axis=2).sum(axis=1)
 
     outside = 4 * half.prod() - covered(frame[None])
-    choice = int((2 * outside + covered(taken) + 2 * np.hypot(*_OFFSETS.T)).round(3).argmin())
+    choice = int((6 * outside + 4 * covered(taken) + 2 * np.hypot(*_OFFSETS.T)).round(3).argmin())
     return choice, boxes[choice]

@@ -20,9 +20,8 @@ from ete_netreg.arrays import Bools, Floats, Ints
 from ete_netreg.errors import DataError, NetregError, listing, users_frame
 from ete_netreg.regression.columns import conformed, is_missing, require_finite, values_of
 from ete_netreg.regression.matching import column_of
+from ete_netreg.regression.phrasing import for_patsy, unquoted
 from ete_netreg.regression.terms import FUNCTIONS, Terms
-
-_QUOTED = re.compile(r""""[^"]*"|'[^']*'|`[^`]*`""")
 
 
 def users_variables(eval_env: Any = None) -> Mapping[str, Any]:
@@ -54,15 +53,13 @@ class Formula:
     def __init__(self, text: str, data: pd.DataFrame, variables: Mapping[str, Any]) -> None:
         if not isinstance(text, str):
             raise DataError(f'The formula must be text such as "y ~ x", not {type(text).__name__}.')
-        self.text = _QUOTED.sub(lambda m: f"Q({m[0][1:-1]!r})" if m[0][0] == "`" else m[0], text)
-        self._data = data
-        if "^" in _QUOTED.sub("", text):
-            raise DataError("In Python ^ is not a power. Write I(x**2) for a square.")
+        self.text, self._data = text, data
         self.columns: dict[str, pd.Series] = {}
         self._variables: dict[str, Any] = {}
         self._as_numbers: set[str] = set()
         self._needs_series = False
         with self._explained():
+            self.text = for_patsy(text)
             self.description = patsy.ModelDesc.from_formula(self.text)
             for term in self.description.lhs_termlist + self.description.rhs_termlist:
                 for factor in term.factors:
@@ -147,27 +144,29 @@ class Formula:
             self.columns[name] = column_of(data, spellings[name])
         elif name in variables:
             self._take_variable(name, variables[name])
-        elif name not in FUNCTIONS and not hasattr(patsy.builtins, name):
+        elif name in ("C", "I", "Q") or not (name in FUNCTIONS or hasattr(patsy.builtins, name)):
             raise DataError(
                 self._quoting_hint()
                 or f"The table has no column {name!r}. It has {listing(data.columns, 20)}."
             )
 
     def _take_variable(self, name: str, value: Any) -> None:
-        """A variable with one value per row counts as a column, and loses the same rows."""
+        """A Series with the table's own index counts as a column. Other data are refused."""
         index = self._data.index
-        if isinstance(value, pd.DataFrame) or (
-            isinstance(value, pd.Series) and not value.index.equals(index)
+        if isinstance(value, pd.Series) and value.index.equals(index):
+            self.columns[name] = value.rename(name)
+        elif isinstance(value, pd.Series | pd.DataFrame) or (
+            isinstance(value, np.ndarray | list) and np.shape(value)[:1] == (len(index),)
         ):
-            raise DataError(f"{name} is not a column of the table. Join it to the table first.")
-        is_vector = isinstance(value, list) or getattr(value, "ndim", None) == 1
-        if is_vector and len(value) == len(index):
-            self.columns[name] = pd.Series(value, name=name)
+            raise DataError(
+                f"{name} is not a column of the table, and rows are never matched by position. "
+                "Join it to the table first."
+            )
         else:
             self._variables[name] = value
 
     def _quoting_hint(self) -> str:
-        bare = _QUOTED.sub("", self.text)
+        bare = unquoted(self.text)
         odd = [c for c in self._data.columns if isinstance(c, str) and not c.isidentifier()]
         odd += filter(keyword.iskeyword, set(re.findall(r"\w+", bare)) & set(self._data.columns))
         name = max((c for c in odd if c.strip() and c in bare), key=len, default="")

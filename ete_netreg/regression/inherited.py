@@ -13,6 +13,7 @@ from statsmodels.regression.linear_model import CompareLRTestResult, RegressionR
 
 from ete_netreg.arrays import Floats
 from ete_netreg.errors import NetregError
+from ete_netreg.options import checked_level
 from ete_netreg.regression import nesting
 from ete_netreg.regression.estimation import Estimate
 from ete_netreg.regression.integration import basis_covariance
@@ -98,6 +99,10 @@ class CorrectedResults(RegressionResults):
     def aicc(self) -> float:
         """AIC corrected for the number of taxa; NaN with too few."""
         return self.info_criteria("aicc")
+
+    def conf_int(self, alpha: float = 0.05) -> Floats:
+        """The coefficients' intervals, which follow `cov_type`. `alpha` 0.05 gives 95%."""
+        return super().conf_int(checked_level(alpha))
 
     def info_criteria(self, crit: str, dk_params: float = 0) -> float:
         """One of aic, aicc, bic and hqic, counting the coefficients, σ² and the free θ."""

@@ -20,11 +20,12 @@ from ete_netreg.regression.surface import FEW_TAXA, Surface, unit_grid
 _NOTABLE = 1e-3
 # The first box reaches to where the log-likelihood has fallen by this much.
 _FALL = 11.0
-# Halving the points may move a variance by this share; the error left is about a third.
-_STABLE = 0.01
+# Halving the points may move a variance by this share. The error left is a tenth or less.
+# With many taxa and several parameters the integrand is smooth, and each point is dear.
+_STABLE, _STABLE_IF_SMOOTH = 0.01, 0.1
 # By number of parameters. Only an intercept whose error hangs on a lower bound, as under a
 # random root with τ free, would go on changing past this many points.
-_MOST_POINTS = {1: 2_000, 2: 2_000, 3: 14_000}
+_MOST_POINTS, _MOST_FOR_A_TAIL = {1: 2_000, 2: 2_000, 3: 14_000}, {2: 150, 3: 1_300}
 
 
 def checked_cov_type(cov_type: str) -> str:
@@ -65,7 +66,11 @@ def _integrate(estimate: Estimate) -> Floats:
         if not _move_box(box, spread, limits, intervals):
             break
 
-    while change > _STABLE and len(grid) < _MOST_POINTS[size]:
+    stable, most = _STABLE, _MOST_POINTS[size]
+    if size > 1 and not has_few:
+        has_tail = any(axis.scale.knee > -math.inf for axis in estimate.axes)
+        stable, most = _STABLE_IF_SMOOTH, _MOST_FOR_A_TAIL[size] if has_tail else most
+    while change > stable and len(grid) < most:
         added = grid[grid[:, axis] < 1]
         shape[axis] *= 2
         added[:, axis] += 1 / shape[axis]

@@ -65,6 +65,8 @@ def renamed(graph: Graph, rename: Rename) -> Graph:
         return graph
     if not (callable(rename) or isinstance(rename, Mapping | pd.Series)):
         raise NetregError("rename must be a dict from tips' names to the table's, or a function.")
+    if not callable(rename) and len(rename) and not any(tip in rename for tip in graph.tip_names):
+        warn("No key of rename= is a tip. It maps the tips' names to the table's, not back.")
     names = list(graph.names)
     for tip in graph.tips.tolist():
         new = rename(names[tip]) if callable(rename) else rename.get(names[tip])

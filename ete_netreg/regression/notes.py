@@ -64,7 +64,10 @@ def _errors(results: Any, fit: Estimate) -> str:
     *others, last = fit.values
     free = f"{', '.join(others)} and {last}" if others else last
     if results.cov_type == "integrated":
-        return f"Standard errors and tests are integrated over the uncertainty in {free}."
+        return (
+            f"Standard errors and tests are integrated over the uncertainty in {free}. "
+            "R² is not, so F can be smaller than R² suggests."
+        )
     return (
         f"Standard errors are classical: they take {free} as known, and with few taxa are too "
         'narrow. The default, cov_type="integrated", allows for that.'
@@ -91,8 +94,10 @@ def _hybrids(results: Any, fit: Estimate, neutral: Any, alpha: float | None) -> 
     if not graph.tags:
         return ["No hybrid is among these taxa's ancestors, so τ (tau) plays no part."]
     hybrids = (graph.describe_hybrid(node) for node in graph.parent_edges)
+    assumed = [graph.tags[node] for node in graph.parent_edges if graph.lacks_gamma(node)]
+    equal = f" With no γ given, the parents of {listing(assumed)} count equally." * bool(assumed)
     lines = [
-        f"Hybrids: {listing(hybrids)}.",
+        f"Hybrids: {listing(hybrids)}.{equal}",
         "τ (tau) scales how far hybrids lie from the regression line. 0.5 is neutral: a hybrid "
         "inherits its parents' weighted mean deviation. Above 0.5 that is amplified, and at 0 it "
         "is lost. τ has no direction and is not hybrid vigour (see test_shifts); a wrong process "

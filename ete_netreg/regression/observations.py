@@ -86,6 +86,8 @@ def from_table(
     variables: Mapping[str, Any],
     missing: str = "drop",
 ) -> Observations:
+    if not isinstance(text, str):
+        raise DataError('The formula comes first, as in pgls("y ~ x", data, network).')
     table, graph = as_table(data, naming.taxon), naming.graph(network)
     formula = Formula(text, table, variables)
     if not formula.description.lhs_termlist:
@@ -118,6 +120,10 @@ def from_arrays(
     if taxa is None and not indexes:
         raise DataError("Rows are never matched by position: pass taxa=, one name per row.")
     names = row_names(pd.DataFrame(index=indexes[0]), None, graph) if taxa is None else texts(taxa)
+    if indexes and names != (own := texts(indexes[0])) and sorted(names) == sorted(own):
+        raise DataError(
+            "taxa has the names in the rows' index, but in another order. Leave it out."
+        )
     y, x = (
         _matrix(endog, "endog"),
         np.ones((len(names), 1)) if exog is None else _matrix(exog, "exog"),

@@ -47,6 +47,5 @@ def shift_table(fit: Estimate, settings: Settings, cov_type: str, alpha: float) 
     table = table.reindex(ancestry.columns).rename_axis("hybrid")
     joint = shifts @ np.linalg.solve(covariance, shifts) / len(kept)
     table.loc["joint"] = [math.nan] * 4 + [joint]
-    num_tested = [1] * len(ancestry.columns) + [len(kept)]
-    pvalues = special.fdtrc(num_tested, full.df_resid, table["fvalue"])
-    return table.assign(df=full.df_resid, pvalue=pvalues)
+    table = table.assign(df_num=[1] * len(ancestry.columns) + [len(kept)], df=full.df_resid)
+    return table.assign(pvalue=special.fdtrc(table["df_num"], full.df_resid, table["fvalue"]))

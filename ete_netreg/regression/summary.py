@@ -43,7 +43,10 @@ def summarise(
         ("Covariance Type:", [results.cov_type]),
     ]
     right = [
-        ("R-squared:", [f"{results.rsquared:.3f}"]),
+        (
+            "R-squared:" if results.k_constant else "R-squared (uncentered):",
+            [f"{results.rsquared:.3f}"],
+        ),
         ("Adj. R-squared:", [f"{results.rsquared_adj:.3f}"]),
         ("F-statistic:", [_shown(results.fvalue, ".4g", "-")]),
         ("Prob (F-statistic):", [_shown(results.f_pvalue, ".3g", "-")]),

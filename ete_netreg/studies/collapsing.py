@@ -42,7 +42,7 @@ def collapse(
     Examples
     --------
     >>> collapse("((A:1,B:1)60:1,(C:1,D:1)99:1);", support=70).write()
-    '(A:2.0,B:2.0,(C:1.0,D:1.0)99:1.0);'
+    '(A:2.0,B:2.0,(C:1.0,D:1.0)99.0:1.0);'
     """
     from ete_netreg.network.tree import Network
 
@@ -62,6 +62,11 @@ def collapse(
             if np.isnan(values[1:]).all():
                 raise NetworkError(f"No edge has a {name} to collapse by.")
             limit = checked_number(name, limit, 0)
+            if name == "support" and (limit > 1) != (np.nanmax(values[1:]) > 1):
+                raise NetregError(
+                    f"The supports run up to {np.nanmax(values[1:]):g}, so support={limit:g} is on "
+                    "another scale. Give a percentage for percentages, and a share for shares."
+                )
             is_weak |= values < limit if name == "support" else values <= limit
     return Network.from_graph(_without(graph, is_weak[: graph.num_nodes] & _removable(graph)))
 

@@ -12,7 +12,7 @@ from ete_netreg.arrays import Floats, Ints
 from ete_netreg.covariance.processes import Process
 from ete_netreg.covariance.structure import Structure
 from ete_netreg.covariance.validity import warn_of_doubts
-from ete_netreg.errors import DataError, NetregError
+from ete_netreg.errors import DataError, NetregError, listing, warn
 from ete_netreg.network.graph import Graph
 from ete_netreg.parallel import run_tasks
 from ete_netreg.regression.columns import is_missing, require_finite, values_of
@@ -110,6 +110,9 @@ def fit_traits(
         found.update(batch)
     records = [{"trait": trait, **record} for trait in traits for record in found[trait]]
     result = records_table(records, "trait")
+    failed = result.loc[result["coef"].isna(), "trait"].unique()
+    if len(failed):
+        warn(f"{len(failed)} of {len(traits)} traits could not be fitted: {listing(failed)}.")
     tested = result.dropna(subset="pvalue").groupby("term")["pvalue"]
     qvalues = tested.transform(stats.false_discovery_control)
     result.insert(result.columns.get_loc("pvalue") + 1, "qvalue", qvalues)

@@ -183,3 +183,32 @@ def test_the_study_prints_its_summary_and_keeps_its_settings(run):
     pd.testing.assert_frame_equal(printed, nr.polytomy_summary(table, "kind"))
     assert len(run(*words, "--each-fit").out.splitlines()) == len(table) + 1
     assert "new --checkpoints folder" in run(*words, "--seed", "1", status=1).err
+
+
+def test_an_input_is_never_written_over(run):
+    Path("mine.csv").write_text(TRAITS.read_text())
+    _, err = run("fit", NETWORK, "mine.csv", FORMULA, "-o", "./mine.csv", status=1)
+    assert "Choose a new name" in err
+    assert Path("mine.csv").read_text() == TRAITS.read_text()
+
+
+def test_the_output_files_name_gives_its_format(run):
+    run(*FIT, "-o", "fit.json")
+    assert strict_json(Path("fit.json").read_text())["method"] == "ML"
+    assert "Name a .csv file" in run(*FIT, "-o", "fit.xlsx", status=1).err
+
+
+def test_polemonium_from_its_raw_files_to_a_fit(run, shared):
+    data = shared / "data"
+    names = (data / "polemonium_names.csv").read_text()
+    Path("names.csv").write_text(names.replace("_2\n", "\n"))
+    raw = data / "formats/polemonium_network_fromSNaQ.phy", data / "polemonium_distances.csv"
+    _, err = run(
+        "calibrate", *raw, "--rename", "names.csv", "--outgroup", "micranthum", "-o", "net"
+    )
+    assert "0.0001847" in err
+    options = "--reml", "--tau", "0.5", "--format", "json"
+    out, _ = run("fit", "net", data / "polemonium_means.csv", "llength ~ elevation + lat", *options)
+    assert strict_json(out)["coefficients"]["elevation"]["estimate"] == pytest.approx(
+        -0.588, abs=0.02
+    )

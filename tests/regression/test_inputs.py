@@ -155,7 +155,7 @@ def test_gaps_in_unused_columns_cost_no_row():
         ("y ~ import", five_taxa().assign(**{"import": 1}), r'Q\("import"\)'),
         ("y ~ mass", five_taxa(), "no column 'mass'. It has x, y"),
         ("y ~ poly(x, 2)", five_taxa(), "poly"),
-        ("y ~ .", five_taxa(), "cannot be used"),
+        ("y ~ .", five_taxa(), "List the predictors"),
         ("y ~ 0", five_taxa(), "no predictor"),
         ("~ x", five_taxa(), "no response"),
         ("g ~ x", five_taxa().assign(g=list("aabbb")), "categorical responses"),
@@ -224,11 +224,56 @@ def test_formulas_see_the_callers_names_or_those_of_eval_env():
         assert_allclose(fit.params, WHOLE)
 
 
-@pytest.mark.parametrize("kind", [np.array, list])
-def test_a_variable_beside_the_table_loses_the_same_rows(kind):
-    outside = kind([1, 2, 4, 3, 6])  # noqa: F841 (the formula uses it)
+def test_a_series_beside_the_table_loses_the_same_rows():
+    outside = five_taxa()["x"]  # noqa: F841 (the formula uses it)
     fit = nr.pgls("y ~ outside", with_cell("B", "y", np.nan), TREE, unmatched="drop")
     assert_allclose(fit.params, WITHOUT_B, atol=1e-7)
+
+
+@pytest.mark.parametrize("kind", [np.array, list])
+def test_an_array_beside_the_table_is_not_matched_by_position(kind):
+    outside = kind([1, 2, 4, 3, 6])  # noqa: F841 (the formula uses it)
+    with pytest.raises(nr.DataError, match="never matched by position"):
+        nr.pgls("y ~ outside", five_taxa(), TREE)
+
+
+@pytest.mark.parametrize("response", ["y - x", "y/x", "y**2", "-y", "log(y) - log(x)", "`y` * 2"])
+def test_the_response_is_arithmetic_as_in_r(response):
+    data = five_taxa()
+    expected = fitted(data.assign(y=data.eval(response)))
+    assert_allclose(fitted(formula=f"{response} ~ x").params, expected.params)
+
+
+@pytest.mark.parametrize(
+    ("formula", "advice"),
+    [
+        ("y ~ x + x**2", r"I\(x\*\*2\)"),
+        ("y ~ log(x, 10)", "log10"),
+        ("y ~ as.factor(x)", r"factor\(x\) for"),
+        ("y ~ x + (1 | x)", "no random effects"),
+        ("y ~ C", "no column 'C'"),
+    ],
+)
+def test_formulas_that_would_mean_something_else(formula, advice):
+    with pytest.raises(nr.DataError, match=advice):
+        fitted(formula=formula)
+
+
+def test_taxa_may_not_contradict_the_index():
+    data = five_taxa()
+    with pytest.raises(nr.DataError, match="another order"):
+        nr.NetworkGLS(data["y"], data["x"], network=TREE, taxa=data.index[::-1])
+
+
+def test_gamma_in_the_place_of_support_is_pointed_out():
+    with pytest.warns(nr.NetregWarning, match="supports sum to 1"):
+        fit = fitted(tree=NETWORK.replace("::", ":").format(0.9, 0.1), tau=0.5)
+    assert "the parents of H1 count equally" in " ".join(str(fit.summary()).split())
+
+
+def test_a_reversed_rename_is_pointed_out():
+    with pytest.warns(nr.NetregWarning, match="No key of rename= is a tip"):
+        fitted(rename={"Z": "A"})
 
 
 @pytest.mark.parametrize("subset", [list("ACDE"), five_taxa()["y"] > 1, np.arange(5) != 1])

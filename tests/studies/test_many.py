@@ -48,7 +48,8 @@ def test_a_failing_trait_stops_nothing(data):
         "group": "not a column of numbers",
         "absent": "no column",
     }
-    table = nr.fit_traits([*reasons, *TRAITS], "~ x", data, NETWORK, unmatched="drop")
+    with pytest.warns(nr.NetregWarning, match="6 of 13 traits could not be fitted"):
+        table = nr.fit_traits([*reasons, *TRAITS], "~ x", data, NETWORK, unmatched="drop")
     slopes = table[table["term"] == "x"].set_index("trait")
     for trait, reason in reasons.items():
         assert reason in slopes.loc[trait, "note"]

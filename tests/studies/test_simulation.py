@@ -131,6 +131,7 @@ def test_network_heights_follow_their_theory():
         ),
         (lambda: nr.collapse("((A,B),C);"), "either a kind"),
         (lambda: nr.collapse("((A,B),C);", "root", 9), "level cannot be 9"),
+        (lambda: nr.collapse("((A,B)0.9,C);", support=50), "another scale"),
         (lambda: nr.collapse("((A,B),C);", support=50), "No edge has a support"),
     ],
 )

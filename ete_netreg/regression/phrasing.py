@@ -1,0 +1,50 @@
+"""Formulas that R and patsy would read differently: reworded where that is safe, else refused."""
+
+import ast
+import re
+
+from patsy.parse_formula import parse_formula
+
+from ete_netreg.errors import DataError
+
+_QUOTED = re.compile(r""""[^"]*"|'[^']*'|`[^`]*`""")
+_R_HABITS = {
+    r"\^": "In Python ^ is not a power. Write I(x**2) for a square.",
+    r"[~+]\s*\.\s*($|[-+])": "A formula cannot say . for all other columns. List the predictors.",
+    r"\bas\.factor\(": "Write factor(x) for as.factor(x).",
+    r"\(\s*1\s*\|": "There are no random effects. For individuals pass measurement_error=True.",
+    r"(?<![\w.])log\([^(),]*,": "log takes no base. Use log10(x) or log2(x).",
+}
+
+
+def unquoted(text: str) -> str:
+    """`text` without its quoted parts."""
+    return _QUOTED.sub("", text)
+
+
+def for_patsy(text: str) -> str:
+    """`text` as patsy must get it to do what its writer meant.
+
+    >>> for_patsy("log(a) - log(b) ~ `body mass`")
+    "I(log(a) - log(b)) ~ Q('body mass')"
+    """
+    for habit, advice in _R_HABITS.items():
+        if re.search(habit, unquoted(text)):
+            raise DataError(advice)
+    text = _QUOTED.sub(lambda m: f"Q({m[0][1:-1]!r})" if m[0][0] == "`" else m[0], text)
+    tilde = _QUOTED.sub(lambda m: "_" * len(m[0]), text).find("~")
+    response = text[: max(tilde, 0)].strip()
+    # Left of the tilde, operators are arithmetic in R. To patsy, y - z is y without the term z.
+    if re.search(r"[-+*/]", response) and not isinstance(
+        ast.parse(response, mode="eval").body, ast.Call
+    ):
+        text = f"I({response}) {text[tilde:]}"
+    nodes = [parse_formula(text)] if "**" in text else []
+    for node in nodes:
+        nodes += node.args
+        if node.type == "**" and not node.args[0].args:
+            term = node.args[0].token.extra
+            raise DataError(
+                f"In a formula {term}**2 is just {term}. For a power, write I({term}**2)."
+            )
+    return text
