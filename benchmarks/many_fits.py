@@ -25,8 +25,7 @@ def study() -> bool:
         for replicate in range(3):
             resolved, x, y = cell.simulate(0, replicate)
             data = pd.DataFrame({"x": x, "y": y}, index=resolved.tip_names)
-            for kind, level in polytomies:
-                tree = nr.Network.from_graph(collapsed(resolved, kind, level))
+            for tree in map(nr.Network.from_graph, collapsed(resolved, polytomies)):
                 peer.add(tree, data, cell.process, upper=3 if cell.process == "kappa" else None)
         theirs = peer.run()
         rows.append(

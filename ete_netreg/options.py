@@ -18,7 +18,7 @@ def checked_count(name: str, count: Any, least: int = 1) -> int:
     return int(count)
 
 
-def checked_level(alpha: Any) -> float:
+def checked_alpha(alpha: Any) -> float:
     if not isinstance(alpha, Real) or not 0 < float(alpha) < 1:
         raise NetregError(f"alpha must lie between 0 and 1 (0.05 gives 95%), not {alpha!r}.")
     return float(alpha)

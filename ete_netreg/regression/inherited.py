@@ -13,7 +13,7 @@ from statsmodels.regression.linear_model import CompareLRTestResult, RegressionR
 
 from ete_netreg.arrays import Floats
 from ete_netreg.errors import NetregError
-from ete_netreg.options import checked_level
+from ete_netreg.options import checked_alpha
 from ete_netreg.regression import nesting
 from ete_netreg.regression.estimation import Estimate
 from ete_netreg.regression.integration import basis_covariance
@@ -102,7 +102,7 @@ class CorrectedResults(RegressionResults):
 
     def conf_int(self, alpha: float = 0.05) -> Floats:
         """The coefficients' intervals, which follow `cov_type`. `alpha` 0.05 gives 95%."""
-        return super().conf_int(checked_level(alpha))
+        return super().conf_int(checked_alpha(alpha))
 
     def info_criteria(self, crit: str, dk_params: float = 0) -> float:
         """One of aic, aicc, bic and hqic, counting the coefficients, σ² and the free θ."""

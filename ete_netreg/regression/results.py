@@ -9,7 +9,7 @@ from statsmodels.regression.linear_model import RegressionResultsWrapper
 
 from ete_netreg.covariance.structure import TAU
 from ete_netreg.files import PathLike, replacing
-from ete_netreg.options import checked_level
+from ete_netreg.options import checked_alpha
 from ete_netreg.regression import prediction, profiles, resampling, shifts, summary
 from ete_netreg.regression.inherited import CorrectedResults
 from ete_netreg.regression.new_rows import new_rows
@@ -58,7 +58,7 @@ class NetworkGLSResults(CorrectedResults):
     def evo_conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Profile-likelihood intervals for the free parameters and for σ."""
         names = [*self._evo_values, profiles.SIGMA]
-        if checked_level(alpha) not in self._intervals:
+        if checked_alpha(alpha) not in self._intervals:
             self._intervals[alpha] = [
                 profiles.interval(self._estimate, name, alpha) for name in names
             ]
@@ -100,7 +100,7 @@ class NetworkGLSResults(CorrectedResults):
         A hybrid whose jump cannot be told from the predictors or earlier hybrids has NaN.
         `df` is the F tests' denominator; the joint numerator is the number of jumps tested.
         """
-        level = checked_level(alpha)
+        level = checked_alpha(alpha)
         return shifts.shift_table(self._estimate, self.model.settings, self.cov_type, level)
 
     def predict_taxa(
@@ -112,11 +112,11 @@ class NetworkGLSResults(CorrectedResults):
         can be left out, for all other tips.
         """
         tips, exog = new_rows(self.model.observations, data, taxon)
-        return prediction.new_tips(self._estimate, self._on_basis, tips, exog, checked_level(alpha))
+        return prediction.new_tips(self._estimate, self._on_basis, tips, exog, checked_alpha(alpha))
 
     def ancestral_states(self, alpha: float = 0.05) -> pd.DataFrame:
         """The trait at each fork and hybrid above the taxa, for a fit of ``y ~ 1``."""
-        return prediction.ancestors(self._estimate, self._on_basis, checked_level(alpha))[1]
+        return prediction.ancestors(self._estimate, self._on_basis, checked_alpha(alpha))[1]
 
     def loo(self) -> pd.DataFrame:
         """Each taxon's residual when it is left out and predicted: resid, se and z."""
@@ -157,7 +157,7 @@ class NetworkGLSResults(CorrectedResults):
         if self._kept_summary and (yname, xname, title, alpha) == (None, None, None, 0.05):
             return self._kept_summary
         return summary.summarise(
-            self, self._estimate, yname, xname, title, checked_level(alpha), slim
+            self, self._estimate, yname, xname, title, checked_alpha(alpha), slim
         )
 
     def summary2(
@@ -169,7 +169,7 @@ class NetworkGLSResults(CorrectedResults):
         float_format: str = "%.4f",
     ) -> Any:
         """The summary in statsmodels' second layout, whose tables are DataFrames."""
-        level = checked_level(alpha)
+        level = checked_alpha(alpha)
         return summary.summarise2(self, self._estimate, yname, xname, title, level, float_format)
 
     def remove_data(self) -> None:

@@ -115,12 +115,12 @@ class Sample:
 
     def params(self, step: Floats) -> Floats:
         """The coefficients, from the engine's."""
-        return self.ols_params + self.design.inverse_triangle @ step
+        return self.ols_params + self.design.inverse_triangle.dot(step)
 
     def covariance(self, on_basis: Floats) -> Floats:
         """The coefficients' covariance, from that of the engine's."""
         inverse = self.design.inverse_triangle
-        return inverse @ on_basis @ inverse.T
+        return inverse.dot(on_basis).dot(inverse.T)
 
     def wald(self, params: Floats, on_basis: Floats) -> float:
         """The squared distance of `params` from the intercept-only fit, or from 0 without an
@@ -128,5 +128,6 @@ class Sample:
         design = self.design
         if not len(design.slopes):
             return 0.0
-        away = design.slopes @ (design.triangle @ params)
-        return float(away @ lapack.dposv(design.slopes @ on_basis @ design.slopes.T, away)[1])
+        away = design.slopes.dot(design.triangle.dot(params))
+        spread = design.slopes.dot(on_basis).dot(design.slopes.T)
+        return float(away.dot(lapack.dposv(spread, away)[1]))

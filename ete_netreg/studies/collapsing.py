@@ -1,5 +1,6 @@
 """Turning resolved nodes into polytomies, with every tip keeping its depth."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -52,7 +53,7 @@ def collapse(
             'Give either a kind and a level, as in "root", 4, or support= or length=.'
         )
     if by_level:
-        return Network.from_graph(collapsed(graph, checked_kind(kind), checked_level(level)))
+        return Network.from_graph(collapsed(graph, [(checked_kind(kind), checked_level(level))])[0])
     is_weak = np.zeros(graph.num_edges, dtype=bool)
     for name, values, limit in (
         ("support", graph.support, support),
@@ -82,28 +83,29 @@ def checked_level(level: Any) -> int:
     return int(level)
 
 
-def collapsed(graph: Graph, kind: str, level: int) -> Graph:
-    """`graph` with a polytomy of one kind and level."""
+def collapsed(graph: Graph, polytomies: Sequence[tuple[str, int]]) -> list[Graph]:
+    """`graph` with a polytomy of each kind and level. Level 0 removes nothing."""
     removable = _removable(graph)
     inner = removable.nonzero()[0]
-    if not level or not len(inner):
-        return graph
-    if kind == "root":
-        depth = graph.depth[inner]
-        if np.isnan(depth).any():
-            raise NetworkError("Without edge lengths, which nodes are nearest the root is unknown.")
-        kept = depth.argsort(kind="stable")[(level * len(inner) + LEVELS // 2) // LEVELS :]
-        removable[inner[kept]] = False
-    else:
-        tips, nodes = _clade_sizes(graph.parent, graph.is_tip)
-        proper = inner[tips[inner] < tips[0]]
-        top = (
-            proper[np.abs(tips[proper] - level / LEVELS * tips[0]).argmin()]
-            if len(proper)
-            else len(tips) - 1
-        )
-        removable[: top + 1] = removable[top + nodes[top] :] = False
-    return _without(graph, removable)
+    by_depth = inner[graph.depth[inner].argsort(kind="stable")]
+    lacks_depths = np.isnan(graph.depth[inner]).any()
+    tips, nodes = _clade_sizes(graph.parent, graph.is_tip)
+    proper = inner[tips[inner] < tips[0]]
+    sizes = tips[proper]
+
+    def removed(kind: str, level: int) -> Bools:
+        is_removed = np.zeros(len(removable), dtype=bool)
+        if level and kind == "root":
+            if lacks_depths:
+                raise NetworkError("Finding the nodes nearest the root needs edge lengths.")
+            is_removed[by_depth[: (level * len(inner) + LEVELS // 2) // LEVELS]] = True
+        elif level and len(proper):
+            top = proper.item(np.abs(sizes - level / LEVELS * tips.item(0)).argmin())
+            inside = slice(top + 1, top + nodes.item(top))
+            is_removed[inside] = removable[inside]
+        return is_removed
+
+    return [_without(graph, removed(*polytomy)) for polytomy in polytomies]
 
 
 def _removable(graph: Graph) -> Bools:
