@@ -66,13 +66,15 @@ def from_edges(
 
 
 def _preorder(parent: Ints, child: Ints, edges: Ints, num_nodes: int) -> Ints:
-    below: list[list[int]] = [[] for _ in range(num_nodes + 1)]
+    # Linked by number: a list per node would keep the garbage collector busy.
+    first_below, next_beside = [-1] * (num_nodes + 1), [-1] * len(parent)
     for edge, node in zip(edges[::-1].tolist(), parent[edges[::-1]].tolist(), strict=True):
-        below[node].append(edge)
-    order, stack, lower_end = [], below[-1], child.tolist()
+        next_beside[edge], first_below[node] = first_below[node], edge
+    order, stack, lower_end = [], [first_below[-1]], child.tolist()
     while stack:
-        order.append(stack.pop())
-        stack += below[lower_end[order[-1]]]
+        if (edge := stack.pop()) >= 0:
+            order.append(edge)
+            stack += next_beside[edge], first_below[lower_end[edge]]
     return np.array(order, dtype=np.int64)
 
 

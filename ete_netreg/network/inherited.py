@@ -3,6 +3,7 @@
 import copy
 import pickle
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from math import nan
@@ -337,13 +338,12 @@ class LayeredTree(LayerNode, Tree):
 
 def find_nodes(members: list[Any], targets: Iterable[Any]) -> list[int]:
     """The place among `members` of each target, which is a node or its name."""
-    places: dict[Any, list[int]] = {}
-    for place, node in enumerate(members):
-        places[node] = [place]
-        places.setdefault(str(node.name), []).append(place)
     keys = [target if isinstance(target, Tree) else str(target) for target in targets]
+    names = [str(node.name) for node in members]
+    places = dict(zip([*members, *names], [*range(len(members))] * 2, strict=True))
     if absent := [repr(key) for key in keys if key not in places]:
         raise NetworkError(f"Not in this network: {listing(absent)}. Check the spelling.")
-    if repeated := [repr(key) for key in keys if len(places[key]) > 1]:
+    uses = Counter(names)
+    if repeated := [repr(key) for key in keys if uses[key] > 1]:
         raise NetworkError(f"Several nodes are named {listing(repeated)}. Pass the node itself.")
-    return [places[key][0] for key in keys]
+    return [places[key] for key in keys]
