@@ -7,6 +7,7 @@ import contextlib
 import gc
 import io
 import pickle
+import statistics
 import sys
 import tempfile
 import tracemalloc
@@ -114,6 +115,15 @@ def jobs(size: int, folder: Path) -> dict[str, Callable[[], object]]:
     return every
 
 
+def seconds_alone(work: Callable[[], object]) -> float:
+    """The median of three calls, none of which pays for collecting the last one's trees."""
+    times = []
+    for _ in range(3):
+        gc.collect()
+        times.append(seconds(work, 0))
+    return statistics.median(times)
+
+
 def peak_megabytes(work: Callable[[], object]) -> float:
     """What Python, numpy and the kernels allocate at most during `work`."""
     gc.collect()
@@ -142,8 +152,8 @@ def main(chosen: list[str]) -> bool:
                 if name in chosen or not chosen:
                     if size == SIZES[0]:
                         work()
-                    gc.collect()
-                    times.loc[name, size] = 1e3 * seconds(work, 0.1 if size < 10_000 else 0.5)
+                    spent = seconds(work, 0.1) if size < 10_000 else seconds_alone(work)
+                    times.loc[name, size] = 1e3 * spent
                     if size >= 10_000:
                         memory.loc[name, f"MB {size}"] = peak_megabytes(work)
     growth = pd.DataFrame({"time x": times[SIZES[-1]] / times[SIZES[-2]]})

@@ -60,7 +60,8 @@ def structure(root: LayerNode, children_of: ChildrenOf | None = None) -> tuple[G
 def network_graph(root: LayerNode) -> Graph:
     """A network's graph, with its nodes' features."""
     graph, nodes = structure(root)
-    features = {**graph.features, **_ete3_features(nodes, NODE_FEATURES | HYBRID_FEATURES)}
+    in_use = [node._features for node in nodes if node._features]
+    features = {**graph.features, **_ete3_features(nodes, in_use, NODE_FEATURES | HYBRID_FEATURES)}
     return replace(graph, names=text_names(graph.names)[0], features=features)
 
 
@@ -84,7 +85,7 @@ def plain_graph(root: Any) -> Graph:
     if is_ete3:
         length = _floats([node._dist for node in nodes])
         support = _ete3_supports(_floats([node._support for node in nodes]), parent)
-        features = _ete3_features(nodes, NODE_FEATURES)
+        features = _ete3_features(nodes, (node.features for node in nodes), NODE_FEATURES)
     else:
         length = np.array([node.dist for node in nodes], dtype=float)
         support = np.array([node.support for node in nodes], dtype=float)
@@ -176,10 +177,11 @@ def _with_minor_edges(tree: Graph, minor: list[MinorEdge], number: dict[Any, int
     return replace(graph, tags=retagged.tags)
 
 
-def _ete3_features(nodes: list[Any], skipped: frozenset[str]) -> dict[int, dict[str, Any]]:
+def _ete3_features(
+    nodes: list[Any], in_use: Iterable[set[str]], skipped: frozenset[str]
+) -> dict[int, dict[str, Any]]:
     plain = len(NODE_FEATURES)
-    annotated = [node for node in nodes if len(node.features) > plain]
-    if all(node.features <= skipped for node in annotated):
+    if all(names <= skipped for names in in_use if len(names) > plain):
         return {}
     return _annotations(
         nodes,

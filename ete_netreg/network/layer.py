@@ -62,7 +62,6 @@ class LayerNode:
     """The part of a network's node that needs nothing from ETE."""
 
     name: str
-    features: set[str]
     _children: list[Any]
     _up: Any
     _dist: float
@@ -70,6 +69,18 @@ class LayerNode:
     _img_style: Any
     _links: Links | None = None
     _unrooted = False
+    _features: set[str] | None = None
+
+    @property
+    def features(self) -> set[str]:
+        """ETE's names of this node's features. Made on first use: a set is a third of a node."""
+        if self._features is None:
+            self._features = set(NODE_FEATURES)
+        return self._features
+
+    @features.setter
+    def features(self, names: set[str]) -> None:
+        self._features = names
 
     @property
     def is_hybrid(self) -> bool:

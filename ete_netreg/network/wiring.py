@@ -8,11 +8,11 @@ from typing import Any
 
 from ete_netreg.arrays import Ints
 from ete_netreg.network.graph import Graph
-from ete_netreg.network.layer import HYBRID_FEATURES, NODE_FEATURES, Links, MinorEdge
+from ete_netreg.network.layer import HYBRID_FEATURES, Links, MinorEdge
 
 #: What every node has in its ``__dict__``, or gets from the layer.
 STRUCTURE = frozenset(
-    {"name", "features", "_children", "_up", "_dist", "_support", "_links", "_unrooted"}
+    {"name", "_features", "_children", "_up", "_dist", "_support", "_links", "_unrooted"}
 )
 _RESERVED = STRUCTURE | {"_img_style", "_faces"}
 
@@ -73,8 +73,7 @@ def _blank_nodes(kind: Any, names: Any) -> list[Any]:
     for name in names:  # ETE's constructor takes several times as long.
         node = object.__new__(kind)
         node._children = []
-        node._up = node._dist = node._support = node._img_style = None
-        node.features = set(NODE_FEATURES)
+        node._up = node._dist = node._support = node._img_style = node._features = None
         node.name = name
         nodes.append(node)
     return nodes
