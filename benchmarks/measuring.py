@@ -2,6 +2,7 @@
 
 import io
 import os
+import resource
 import shutil
 import statistics
 import subprocess
@@ -98,5 +99,8 @@ class Phylolm:
         pd.DataFrame(self._jobs).to_csv(jobs, index=False)
         self._jobs = []
         command = [str(self._rscript), str(Path(__file__).with_name("phylolm.R")), str(jobs)]
+        # At 100,000 tips R overflows the usual stack. It inherits this limit.
+        most = resource.getrlimit(resource.RLIMIT_STACK)[1]
+        resource.setrlimit(resource.RLIMIT_STACK, (most, most))
         output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
         return pd.read_csv(io.StringIO(output))

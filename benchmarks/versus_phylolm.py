@@ -3,7 +3,7 @@
 A fit is timed from a tree in memory and a data frame, through the formula, with default
 options, to params, bse and llf, on one thread. Nothing is reused from an earlier fit.
 
-    python benchmarks/versus_phylolm.py [largest number of tips]
+    python benchmarks/versus_phylolm.py [some of 100 1000 10000 100000]
 """
 
 import sys
@@ -41,12 +41,10 @@ def measure(size: int) -> pd.DataFrame:
     return table.assign(phylolm=theirs["seconds"], ratio=ratio, gap=table["llf"] - theirs["llf"])
 
 
-def main(largest: int) -> bool:
+def main(sizes: list[int]) -> bool:
     met = []
-    for size, (floor, goal) in FLOORS_AND_GOALS.items():
-        if size > largest:
-            break
-        table = measure(size)
+    for size in sizes:
+        (floor, goal), table = FLOORS_AND_GOALS[size], measure(size)
         print(f"\n{size:,} tips: times phylolm's speed, and geometric mean milliseconds per fit")
         ratios = table.pivot(index="process", columns="tree", values="ratio")
         times = 1e3 * table.groupby("process")[["ours", "phylolm"]].agg(geometric_mean)
@@ -66,4 +64,4 @@ def main(largest: int) -> bool:
 
 
 if __name__ == "__main__":
-    sys.exit(not main(int(sys.argv[1]) if len(sys.argv) > 1 else 100_000))
+    sys.exit(not main([int(size) for size in sys.argv[1:] or FLOORS_AND_GOALS]))
