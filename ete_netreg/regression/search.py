@@ -13,7 +13,7 @@ import numpy as np
 
 from ete_netreg.arrays import Floats, Ints, kernel
 from ete_netreg.regression.likelihood import LLF
-from ete_netreg.regression.surface import INSET, Surface
+from ete_netreg.regression.surface import FEW_TAXA, INSET, Surface
 
 #: From points and their table of fits to the values to maximise.
 Objective = Callable[[Floats, Floats], Floats]
@@ -47,6 +47,10 @@ def find_peaks(surface: Surface, objective: Objective = llf) -> list[Peak]:
         return [only] if values[0] > -math.inf else []
     shape = np.array(surface.shape + (1,) * (3 - size))
     promise, guesses = _grid_peaks(values, shape, surface.grid)
+    if size > 1 and surface.likelihood.sample.num_taxa <= FEW_TAXA:
+        on_ridges = _grid_peaks(_crests(values, surface.shape), shape, surface.grid)[0]
+        is_new = (promise == -math.inf) & (on_ridges > -math.inf)
+        promise[is_new], guesses[is_new] = on_ridges[is_new], surface.grid[is_new]
     nodes = (promise > -math.inf).nonzero()[0].tolist()
     starts = sorted(
         ((round(values.item(at), 9), promise.item(at), at) for at in nodes), reverse=True
@@ -64,6 +68,22 @@ def find_peaks(surface: Surface, objective: Objective = llf) -> list[Peak]:
             else:
                 best = max(best, peaks[-1].value)
     return sorted(peaks, key=lambda peak: (peak.is_spike, -peak.value))
+
+
+def _crests(values: Floats, shape: tuple[int, ...]) -> Floats:
+    """The grid's values, each raised to the top of a ridge that passes next to its point.
+
+    The grid sees a slanting ridge now near its crest and now down its side, and can miss a peak.
+    """
+    raised = values.reshape(shape).copy()
+    for axis in range(len(shape)):
+        line = values.reshape(shape).swapaxes(0, axis)
+        with np.errstate(all="ignore"):
+            left, right = line[1:-1] - line[:-2], line[1:-1] - line[2:]
+            rise = (left - right) ** 2 / (8 * (left + right))
+        is_crest = (left > 0) & (right > 0) & np.isfinite(rise)
+        raised.swapaxes(0, axis)[1:-1] += np.where(is_crest, rise, 0.0)
+    return raised.ravel()
 
 
 def _climb(surface: Surface, objective: Objective, node: int, value: float, point: Floats) -> Peak:

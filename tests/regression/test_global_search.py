@@ -50,6 +50,18 @@ def test_coarser_grids_of_larger_trees_miss_nothing(process):
         assert fit.llf >= fit.surface.fits(unit_grid((400,)))[:, LLF].max() - 1e-6, seed
 
 
+class LinearRate(nr.Process):
+    parameter, vectorized = "trend", True
+
+    def transition(self, value, edges):
+        return 1.0, edges.length * (1 + value * (edges.depth + edges.length / 2) / edges.height)
+
+
+def test_a_peak_on_a_ridge_between_the_grids_lines_is_found():
+    fit = small_fit(22, process=LinearRate(bounds=(-0.99, 5)))[2].model.estimate
+    assert fit.llf >= fit.surface.fits(unit_grid((201, 201)))[:, LLF].max() - 1e-6
+
+
 def test_three_free_parameters():
     for seed in range(8):
         fit = small_fit(seed, 14, process="ou", measurement_error=True)[2].model.estimate
