@@ -5,20 +5,19 @@ from argparse import Namespace
 import pandas as pd
 
 from ete_netreg.covariance.processes import Process, as_process
-from ete_netreg.errors import FormatError, NetregError, NetworkError, listing
+from ete_netreg.errors import NetregError, NetworkError, listing
 from ete_netreg.formats.tables import read_traits
-from ete_netreg.formats.tables_source import open_table
 from ete_netreg.network.graph import Graph
 from ete_netreg.network.lookup import positions
 from ete_netreg.network.rooting import reroot
 from ete_netreg.network.sources import as_graph
-from ete_netreg.regression.matching import renamed
+from ete_netreg.regression.renaming import read_new_names, renamed
 
 
 def network_of(options: Namespace) -> Graph:
     """The network, renamed and rooted as asked. An outgroup may have its old or its new name."""
     graph = as_graph(options.network, options.index)
-    new_names = _new_names(options.rename, graph)
+    new_names = read_new_names(options.rename, graph) if options.rename else {}
     graph = renamed(graph, new_names or None)
     if not options.outgroup:
         return graph
@@ -30,7 +29,9 @@ def network_of(options: Namespace) -> Graph:
 
 def new_names_of(options: Namespace) -> dict[str, str]:
     """What --rename makes of the tips' names."""
-    return _new_names(options.rename, as_graph(options.network, options.index))
+    if not options.rename:
+        return {}
+    return read_new_names(options.rename, as_graph(options.network, options.index))
 
 
 def table_of(options: Namespace) -> pd.DataFrame:
@@ -65,29 +66,6 @@ def process_of(text: str) -> Process:
         case [low, high]:
             return type(process)(bounds=(low, high))
     raise NetregError(f"Cannot read --process {text}. Write {name}=VALUE or {name}=LOW,HIGH.")
-
-
-def _new_names(path: str | None, graph: Graph) -> dict[str, str]:
-    """The new name of each tip that the table lists. A header is a row that names no tip."""
-    if path is None:
-        return {}
-    pairs: dict[str, str] = {}
-    for row in open_table(path, 0).rows():
-        cells = [cell.strip() for cell in row.cells if cell.strip()]
-        if len(cells) != 2:
-            raise FormatError(
-                f"{path}, line {row.line}: --rename needs two cells in each row, a tip's name and "
-                f"its new name, not {len(cells)}."
-            )
-        if pairs.setdefault(*cells) != cells[1]:
-            raise FormatError(f"{path}, line {row.line}: {cells[0]} already has another new name.")
-    new, found = list(pairs.values()), positions(graph.tip_names, pairs).tolist()
-    if max(found) < 0:
-        raise FormatError(
-            f"The first column of {path} ({listing(pairs, 3)}) must hold names of tips "
-            f"({listing(graph.tip_names, 3)}), and the second their new names."
-        )
-    return {tip: new[at] for tip, at in zip(graph.tip_names, found, strict=True) if at >= 0}
 
 
 def _common_ancestor(graph: Graph, names: list[str]) -> int:

@@ -35,10 +35,12 @@ def plot(options: Namespace) -> None:
 
 
 def calibrate(options: Namespace) -> None:
+    from ete_netreg.network import calibration
     from ete_netreg.network.tree import Network
 
     distances, new_names = read_distances(options.distances), new_names_of(options)
     distances = distances.rename(index=new_names, columns=new_names)
-    dated = Network.from_graph(network_of(options)).calibrate(distances)
-    emit(str(dated.write()), options.output, is_data=True)
+    graph = calibration.calibrate(network_of(options), distances)
+    dated = Network.from_graph(graph)
+    emit("[&U]" * graph.unrooted + str(dated.write()), options.output, is_data=True)
     tell("note", f"The sum of squares over pairs of tips is {dated.sum_of_squares:.5g}.")

@@ -45,6 +45,13 @@ def calibrate(graph: Graph, distances: pd.DataFrame | PathLike) -> Graph:
         Square or triangular, labelled by taxon.
     """
     _check(graph)
+    # Tips of one age will hide this sign from a fit, so the result carries a mark.
+    unrooted = graph.unrooted or int(np.count_nonzero(graph.parent == 0)) == 3
+    if unrooted:
+        warn(
+            "The network looks unrooted, and the ages depend on the root. "
+            "Unless the root is right, root it first with net.set_outgroup(name)."
+        )
     observed = tip_distances(distances, graph.tip_names)
     unit = observed.max()
     inner = np.flatnonzero(~graph.is_tip)
@@ -74,7 +81,7 @@ def calibrate(graph: Graph, distances: pd.DataFrame | PathLike) -> Graph:
     length = ages[graph.parent] - ages[graph.child]
     length[0] = np.nan
     features = {**graph.features, 0: {**graph.features.get(0, {}), "sum_of_squares": misfit}}
-    return replace(graph, length=length, features=features)
+    return replace(graph, length=length, features=features, unrooted=unrooted)
 
 
 def _check(graph: Graph) -> None:
@@ -86,11 +93,6 @@ def _check(graph: Graph) -> None:
         )
     if tips < 2:
         raise NetworkError("Calibrating needs a network with at least two tips.")
-    if graph.unrooted or np.count_nonzero(graph.parent == 0) == 3:
-        warn(
-            "The network looks unrooted, and the ages depend on the root. "
-            "Unless the root is right, root it first with net.set_outgroup(name)."
-        )
 
 
 def _reach(graph: Graph) -> Floats:

@@ -101,12 +101,23 @@ class Graph:
         return f"an ancestor of {self.names[below[0]]}" if len(below) else "an unnamed node"
 
     def describe_hybrid(self, node: int) -> str:
-        """A hybrid's tag and a tip that descends from it, such as "H1 (above paradoxus)"."""
-        below = node
-        while not self.is_tip[below]:
-            is_next = below + 1 < self.num_nodes and self.parent[below + 1] == below
-            below = below + 1 if is_next else int(self.child[self.parent == below][0])
-        return f"{self.tags[node]} (above {self.names[below]})"
+        """A hybrid's tag and who descends from it, such as "H1 (above A, B and others)"."""
+        children, start = self._children
+        tips: list[str] = []
+        seen, stack = set(), [node]
+        while stack and len(tips) < 3:
+            if (below := stack.pop()) not in seen:
+                seen.add(below)
+                tips += [self.names[below]] if self.is_tip[below] else []
+                stack += children[start[below] : start[below + 1]][::-1].tolist()
+        named = f"{tips[0]}, {tips[1]} and others" if len(tips) > 2 else " and ".join(tips)
+        return f"{self.tags[node]} (above {named})"
+
+    @cached_property
+    def _children(self) -> tuple[Ints, Ints]:
+        """Every edge's child, sorted by parent, and where each node's begin."""
+        edges = self.parent.argsort(kind="stable")
+        return self.child[edges], self.parent[edges].searchsorted(np.arange(self.num_nodes + 1))
 
     def lacks_gamma(self, hybrid: int) -> bool:
         return bool(np.isnan(self.gamma[self.parent_edges[hybrid]]).all())

@@ -3,7 +3,6 @@
 import copy
 import pickle
 import warnings
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from math import nan
@@ -11,11 +10,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from ete_netreg.errors import NetworkError, listing
+from ete_netreg.errors import NetworkError
 from ete_netreg.files import PathLike, replacing
 from ete_netreg.formats.newick_writer import Style, write_newick
 from ete_netreg.network import pickling, pruning, text_art
 from ete_netreg.network.copies import unfold
+from ete_netreg.network.finding import find_ancestor, find_nodes
 from ete_netreg.network.flattening import (
     holds_node,
     inner_edges,
@@ -142,6 +142,28 @@ class LayeredTree(LayerNode, Tree):
             self, attributes or ["name"], show_internal=show_internal, compact=compact
         )
 
+    # Features
+
+    def add_feature(self, pr_name: str, pr_value: Any) -> None:
+        """Add or update a feature."""
+        try:
+            super().add_feature(pr_name, pr_value)
+        except AttributeError:
+            raise NetworkError(
+                f"{pr_name!r} follows from the network's edges. Give your feature another name."
+            ) from None
+
+    def add_features(self, /, **features: Any) -> None:
+        """Add or update several features."""
+        for name, value in features.items():
+            self.add_feature(name, value)
+
+    def del_feature(self, pr_name: str) -> None:
+        """Delete a feature, unless it is part of a hybrid."""
+        if pr_name in HYBRID_FEATURES and self.is_hybrid:
+            raise NetworkError(f"A hybrid needs its {pr_name!r}. major_tree() has no hybrids.")
+        super().del_feature(pr_name)
+
     # Adding nodes
 
     def add_child(
@@ -255,12 +277,11 @@ class LayeredTree(LayerNode, Tree):
         """Keep only what leads to these names or nodes, in place. Path lengths are always kept.
 
         A hybrid that leads to one of them keeps all its parents. The length of a stem that is
-        left above them all goes to this node's `dist`.
+        left above them all goes to this node's `dist`. This node then stands for their common
+        ancestor, whose features it takes over, and whose name if it has none.
         """
         graph, members = structure(self)
-        wanted = find_nodes(members, [nodes] if isinstance(nodes, str) else nodes)
-        if not wanted:
-            raise NetworkError("prune() needs at least one node to keep.")
+        wanted = find_nodes(members, nodes if isinstance(nodes, str) else list(nodes))
         pruned = pruning.prune(graph, np.array(wanted))
         crown = int(pruned.source[0])
         kept, source = pruned.graph, pruned.source[: pruned.graph.num_nodes]
@@ -268,6 +289,9 @@ class LayeredTree(LayerNode, Tree):
             kept, source = with_stem(kept, graph.depth[crown]), np.append(0, source)
         elif crown:
             self.dist = graph.length[0] + graph.depth[crown]
+            self.name = self.name or members[crown].name
+            own = members[crown].features - NODE_FEATURES - HYBRID_FEATURES
+            self.add_features(**{key: getattr(members[crown], key) for key in own})
         rewire(members, kept, source)
 
     def standardize(self, delete_orphan: bool = True, preserve_branch_length: bool = True) -> None:
@@ -279,12 +303,12 @@ class LayeredTree(LayerNode, Tree):
 
     # Rearranging
 
-    def set_outgroup(self, outgroup: Self | str) -> None:
-        """Put the root on the edge above a node, in place, if the hybrids' directions allow."""
+    def set_outgroup(self, outgroup: Self | str | Iterable[Self | str]) -> None:
+        """Put the root above a node or a list's common ancestor, if the hybrids' edges allow."""
         from ete_netreg.network.rooting import reroot
 
         graph, members = structure(self)
-        rewire(members, *reroot(graph, find_nodes(members, [outgroup])[0]))
+        rewire(members, *reroot(graph, find_ancestor(members, outgroup)))
 
     def unroot(self, mode: str = "legacy") -> None:
         """Give a tree's root three children. The distances between tips are always kept."""
@@ -334,16 +358,3 @@ class LayeredTree(LayerNode, Tree):
             for node in self.traverse("postorder"):
                 Tree.get_cached_content(node, store_attr, container_type, leaves_only, store)
         return store
-
-
-def find_nodes(members: list[Any], targets: Iterable[Any]) -> list[int]:
-    """The place among `members` of each target, which is a node or its name."""
-    keys = [target if isinstance(target, Tree) else str(target) for target in targets]
-    names = [str(node.name) for node in members]
-    places = dict(zip([*members, *names], [*range(len(members))] * 2, strict=True))
-    if absent := [repr(key) for key in keys if key not in places]:
-        raise NetworkError(f"Not in this network: {listing(absent)}. Check the spelling.")
-    uses = Counter(names)
-    if repeated := [repr(key) for key in keys if uses[key] > 1]:
-        raise NetworkError(f"Several nodes are named {listing(repeated)}. Pass the node itself.")
-    return [places[key] for key in keys]

@@ -10,9 +10,10 @@ from ete_netreg.errors import LimitError, NetworkError
 from ete_netreg.files import PathLike
 from ete_netreg.formats.labels import is_tag
 from ete_netreg.formats.newick_writer import names_inner_nodes
+from ete_netreg.network.finding import find_ancestor
 from ete_netreg.network.flattening import network_graph, structure
 from ete_netreg.network.graph import Graph
-from ete_netreg.network.inherited import LayeredTree, find_nodes
+from ete_netreg.network.inherited import LayeredTree
 from ete_netreg.network.layer import Links
 from ete_netreg.network.pruning import major_graph
 from ete_netreg.network.reshaping import add_hybrid, displayed_graphs, with_major_gamma
@@ -143,7 +144,7 @@ class Network(LayeredTree):
             that the two edges share. If the donor's edge ended earlier, their middles are joined.
         """
         graph, members = structure(self.get_tree_root())
-        ends = (_lineage(members, donor), _lineage(members, recipient))
+        ends = (find_ancestor(members, donor), find_ancestor(members, recipient))
         joined, source = add_hybrid(graph, *ends, gamma, depth)
         nodes = rewire(members, joined, np.where(source < len(members), source, -1))
         return nodes[source.tolist().index(len(members))]
@@ -245,18 +246,6 @@ def read_networks(source: PathLike) -> list[Network]:
     """
     with collector_paused():
         return [Network.from_graph(graph) for graph in read_graphs(source)]
-
-
-def _lineage(members: list[Network], target: Any) -> int:
-    """The number of a node, or of the common ancestor of several in the major tree."""
-    is_one = isinstance(target, str | LayeredTree) or not isinstance(target, Iterable)
-    places = find_nodes(members, [target] if is_one else target)
-    if not places:
-        raise NetworkError("An empty list names no lineage. List at least one tip.")
-    # In preorder, the ancestor of the first and the last is that of them all.
-    first, last = members[min(places)], members[max(places)]
-    above_first = {first, *first.iter_ancestors()}
-    return members.index(next(n for n in (last, *last.iter_ancestors()) if n in above_first))
 
 
 def _qt_layout(layout: Any, tree_style: Any) -> Any:

@@ -79,7 +79,10 @@ def plot_network(
     _draw_tree(ax, graph, layout, width)
     if tip_labels:
         _name_tips(ax, graph, layout, min(row_points, _FONT_SIZE + 1))
-    entries = _mark_hybrids(ax, graph, layout, width)
+    # A hybrid's mark must show around that of its value.
+    is_covered = values is not None and style == "color" and values.index.isin(graph.tags).any()
+    area = (1.3 * mark_size) ** 2 if is_covered else 6 + 9 * width
+    entries = _mark_hybrids(ax, graph, layout, area)
     if values is not None and style == "bars":
         draw_bars(ax, graph, layout, values, mark_size)
     elif values is not None:
@@ -163,13 +166,13 @@ def _name_tips(ax: Axes, graph: Graph, layout: Layout, size: float) -> None:
         ax.text(1, row, label, transform=margin, fontsize=size, style="italic", va="center")
 
 
-def _mark_hybrids(ax: Axes, graph: Graph, layout: Layout, width: float) -> list[Artist]:
+def _mark_hybrids(ax: Axes, graph: Graph, layout: Layout, area: float) -> list[Artist]:
     """Return the entries for a legend."""
     hybrids = list(graph.parent_edges)
     if not hybrids:
         return []
     x, y = layout.x[hybrids], layout.y[hybrids]
-    ax.scatter(x, y, s=6 + 9 * width, c=HYBRID, marker="D", linewidths=0, zorder=4)
+    ax.scatter(x, y, s=area, c=HYBRID, marker="D", linewidths=0, zorder=4)
     has_gamma = not np.isnan(graph.gamma[np.isin(graph.child, hybrids)]).all()
     return [
         Line2D([], [], ls="", marker="D", markersize=4, color=HYBRID, label="hybrid"),

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from ete_netreg.errors import DataError, NetregError, listing
 from ete_netreg.plots.charts import finish, name_places, panels
 from ete_netreg.plots.style import BLUE, GREY, INK, ORANGE, axes_or_new
-from ete_netreg.studies.polytomy import INTERCEPT, SIGMA2, SLOPE
+from ete_netreg.studies.polytomy import INTERCEPT, SIGMA2, SLOPE, require_study_table
 
 #: Each measure's label, and its true or nominal value.
 _MEASURES = {
@@ -25,7 +25,6 @@ _KINDS = {"resolved": (INK, "s"), "root": (BLUE, "o"), "clade": (ORANGE, "^")}
 _OVERVIEW = [(measure, "level") for measure in ("intercept", "slope", "sigma2")] + [
     (measure, by) for by in ("tree", "process") for measure in ("rsquared", "aic", "mse")
 ]
-_COLUMNS = {*_MEASURES, *_GROUPS, "kind", "replicate", "covered"} - {"mse", "coverage"}
 
 
 def plot_polytomy_study(
@@ -44,8 +43,7 @@ def plot_polytomy_study(
         The horizontal axis.
     ax : Axes, optional
     """
-    if not (isinstance(table, pd.DataFrame) and set(table) >= _COLUMNS):
-        raise DataError("plot_polytomy_study draws the table of polytomy_study(), a row per fit.")
+    require_study_table(table, "plot_polytomy_study")
     fits = table.dropna(subset="slope")
     if fits.empty:
         raise DataError("The table has no fit to draw. For failed ones, see the column note.")

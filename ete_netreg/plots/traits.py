@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
 
-from ete_netreg.errors import DataError, listing
+from ete_netreg.errors import DataError, listing, warn
 from ete_netreg.network.graph import Graph
 from ete_netreg.network.lookup import positions
 from ete_netreg.plots.layout import Layout
@@ -28,6 +28,9 @@ def node_values(graph: Graph, trait: Trait) -> pd.Series:
     """The trait's known values by node: floats, or else categories as text."""
     if isinstance(trait, str):
         own = {node: graph.features.get(node, {}).get(trait) for node in range(graph.num_nodes)}
+        if trait == "state" and any("state_se" in at for at in graph.features.values()):
+            # A fit's ancestral states end in the values that were observed.
+            own |= {node: at["observed"] for node, at in graph.features.items() if "observed" in at}
         values = _typed(pd.Series(own, name=trait, dtype=object))
         if values.empty:
             known = sorted({name for features in graph.features.values() for name in features})
@@ -51,6 +54,10 @@ def node_values(graph: Graph, trait: Trait) -> pd.Series:
             f"The trait has no value for any tip. Its names ({listing(series.index, 3)}) "
             f"must be the tips' ({listing(graph.tip_names, 3)})."
         )
+    spare = values.index.delete(found[found >= 0])
+    if len(spare) and found.min() < 0:
+        bare = (name for name, at in zip(graph.tip_names, found, strict=True) if at < 0)
+        warn(f"Tips without a value: {listing(bare)}. Values without a tip: {listing(spare)}.")
     return values.iloc[found[found >= 0]].set_axis(graph.tips[found >= 0])
 
 

@@ -18,10 +18,10 @@ from ete_netreg.parallel import run_tasks
 from ete_netreg.regression.estimation import Settings
 from ete_netreg.regression.formula import users_variables
 from ete_netreg.regression.integration import checked_cov_type
-from ete_netreg.regression.matching import Rename
 from ete_netreg.regression.model import NetworkGLS
 from ete_netreg.regression.notes import fixed_parameters
 from ete_netreg.regression.observations import Naming, Observations, from_table
+from ete_netreg.regression.renaming import Rename
 from ete_netreg.regression.tabular import Tabular
 
 _TERM_COLUMNS = {"coef": "params", "se": "bse", "pvalue": "pvalues"}

@@ -1,9 +1,9 @@
 """Matching a table's rows to a network's tips, by name and never by position."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,11 +11,8 @@ import pandas as pd
 from ete_netreg.arrays import Bools, Ints
 from ete_netreg.errors import DataError, NetregError, listing, warn
 from ete_netreg.names import name_key
-from ete_netreg.network.copies import check_tip_names
 from ete_netreg.network.graph import Graph
 from ete_netreg.network.lookup import positions
-
-Rename: TypeAlias = Mapping[str, str] | Callable[[str], str] | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,26 +54,6 @@ class Match:
         pairs = _extensions(self.tips_without_rows, self.rows_without_tips)
         turned = _extensions(self.rows_without_tips, self.tips_without_rows)
         return list(dict.fromkeys(pairs + [(tip, row) for row, tip in turned]))
-
-
-def renamed(graph: Graph, rename: Rename) -> Graph:
-    """`graph` with its tips named as in the table."""
-    if rename is None:
-        return graph
-    if not (callable(rename) or isinstance(rename, Mapping | pd.Series)):
-        raise NetregError("rename must be a dict from tips' names to the table's, or a function.")
-    if not callable(rename) and len(rename) and not any(tip in rename for tip in graph.tip_names):
-        warn("No key of rename= is a tip. It maps the tips' names to the table's, not back.")
-    names = list(graph.names)
-    for tip in graph.tips.tolist():
-        new = rename(names[tip]) if callable(rename) else rename.get(names[tip])
-        names[tip] = as_text(new) or names[tip]
-    graph = replace(graph, names=names)
-    try:
-        check_tip_names(graph)
-    except NetregError as error:
-        raise DataError(f"After rename=: {error}") from None
-    return graph
 
 
 def as_text(name: Any) -> str:

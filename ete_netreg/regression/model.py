@@ -21,7 +21,6 @@ from ete_netreg.regression.estimation import Estimate, Settings, estimate
 from ete_netreg.regression.formula import users_variables
 from ete_netreg.regression.integration import checked_cov_type
 from ete_netreg.regression.likelihood import ERROR, RSS
-from ete_netreg.regression.matching import Rename
 from ete_netreg.regression.observations import (
     Naming,
     Observations,
@@ -30,6 +29,7 @@ from ete_netreg.regression.observations import (
     from_table,
     subset_of,
 )
+from ete_netreg.regression.renaming import Rename
 from ete_netreg.regression.results import NetworkGLSResults, NetworkGLSResultsWrapper
 
 
@@ -282,8 +282,8 @@ def pgls(
         Whether a hybrid's parents count by the network's γ or equally.
     measurement_error : bool
         Estimate a variance that every row has of its own. Allows several rows per taxon.
-    rename : dict or function, optional
-        Turns the tips' names into the table's.
+    rename : dict, function or path, optional
+        Turns the tips' names into the table's. A file has the old and the new name in each row.
     unmatched : {"warn", "raise", "drop"}
         What to do about tips without a row and rows without a tip.
     reml : bool

@@ -16,7 +16,8 @@ from ete_netreg.network.graph import Graph
 from ete_netreg.network.sources import as_graph
 from ete_netreg.regression.columns import require_finite
 from ete_netreg.regression.formula import Formula
-from ete_netreg.regression.matching import Match, Matching, Rename, renamed, row_names, texts
+from ete_netreg.regression.matching import Match, Matching, row_names, texts
+from ete_netreg.regression.renaming import Rename, renamed
 from ete_netreg.regression.sample import Design, Rows, Sample
 from ete_netreg.regression.terms import Terms
 

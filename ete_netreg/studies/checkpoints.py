@@ -1,5 +1,6 @@
 """A folder in which a long study saves each finished part, so that it can resume."""
 
+import io
 import json
 from pathlib import Path
 from typing import Any
@@ -32,13 +33,14 @@ class Checkpoints:
         with replacing(record) as scratch:
             scratch.write_text(json.dumps(settings, indent=1), encoding="utf-8")
 
-    def load(self, part: int) -> pd.DataFrame | None:
-        """The part as it was saved, to the last digit; None if it is not there."""
-        if not self._path(part).exists():
+    def load(self, part: int, num_rows: int) -> pd.DataFrame | None:
+        """The part as it was saved, to the last digit; None if it is absent, or cut short."""
+        text = read_text(self._path(part)) if self._path(part).exists() else ""
+        if not text.endswith("\n"):
             return None
         # Python's float() reads back exactly what was written, which pandas' parser may not.
-        cells = pd.read_csv(self._path(part), dtype=object, keep_default_na=False)
-        return cells.astype(self._dtypes)
+        cells = pd.read_csv(io.StringIO(text), dtype=object, keep_default_na=False)
+        return cells.astype(self._dtypes) if len(cells) == num_rows else None
 
     def save(self, part: int, table: pd.DataFrame) -> None:
         with replacing(self._path(part)) as scratch:

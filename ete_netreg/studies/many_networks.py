@@ -14,8 +14,9 @@ from ete_netreg.parallel import run_tasks
 from ete_netreg.regression.estimation import Estimate, Settings, estimate
 from ete_netreg.regression.formula import users_variables
 from ete_netreg.regression.integration import checked_cov_type
-from ete_netreg.regression.matching import Match, Rename, renamed
+from ete_netreg.regression.matching import Match
 from ete_netreg.regression.observations import Naming, from_table
+from ete_netreg.regression.renaming import Rename, renamed
 from ete_netreg.regression.sample import Sample
 from ete_netreg.regression.tabular import Tabular
 from ete_netreg.studies.records import Record, fit_records, records_table, with_tests

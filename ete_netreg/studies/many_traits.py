@@ -19,8 +19,9 @@ from ete_netreg.regression.columns import is_missing, require_finite, values_of
 from ete_netreg.regression.estimation import Estimate, Settings, estimate
 from ete_netreg.regression.formula import Formula, users_variables
 from ete_netreg.regression.integration import checked_cov_type
-from ete_netreg.regression.matching import Matching, Rename, column_of, row_names
+from ete_netreg.regression.matching import Matching, column_of, row_names
 from ete_netreg.regression.observations import Naming, as_table, design_of
+from ete_netreg.regression.renaming import Rename
 from ete_netreg.regression.sample import Design, Rows, Sample
 from ete_netreg.studies.records import Record, failure, fit_records, records_table
 

@@ -17,7 +17,7 @@ from ete_netreg.arrays import Floats
 from ete_netreg.covariance.dense import draw
 from ete_netreg.covariance.processes import BM, PROCESSES, Kappa, Process
 from ete_netreg.covariance.structure import NEUTRAL_TAU, Structure
-from ete_netreg.errors import NetregError, listing
+from ete_netreg.errors import DataError, NetregError, listing
 from ete_netreg.files import PathLike
 from ete_netreg.network.graph import Graph
 from ete_netreg.network.sources import as_graph
@@ -134,7 +134,10 @@ def polytomy_study(
         ]
         settings = {"seed": seed, "replicates": count, "polytomies": polytomies, "cells": described}
         saved = Checkpoints(out, settings, _COLUMNS)
-    tables = [saved and saved.load(part) for part in range(len(parts))]
+    tables = [
+        saved and saved.load(part, len(polytomies) * len(batch))
+        for part, (_, _, batch, _) in enumerate(parts)
+    ]
     left = [part for part, table in enumerate(tables) if table is None]
     done = run_tasks(
         run_part, (parts[part] for part in left), total=len(left), n_jobs=n_jobs, title="Study"
@@ -144,6 +147,14 @@ def polytomy_study(
         if saved:
             saved.save(part, table)
     return pd.concat(tables, ignore_index=True).astype({"covered": "boolean"})
+
+
+def require_study_table(table: Any, function: str) -> None:
+    if not (isinstance(table, pd.DataFrame) and set(table) >= {*_LABELS, *_MEASURES}):
+        raise DataError(
+            f"{function} takes the table of polytomy_study(), a row per fit. To read a saved "
+            "study, repeat that call with the same out=."
+        )
 
 
 def run_part(
@@ -203,7 +214,7 @@ def _listed(chosen: Any, default: Iterable[Any]) -> list[Any]:
 def study_cells(trees: Any, sizes: Any, processes: list[str]) -> list[Cell]:
     for process in processes:
         if process not in TRUE_VALUES:
-            raise NetregError(f"Unknown process {process!r}. Choose from {listing(TRUE_VALUES)}.")
+            raise NetregError(f"Unknown process {process!r}. The study has {listing(TRUE_VALUES)}.")
     cells: list[Cell] = []
     shapes: list[tuple[str, int, Graph | None]]
     num_own = 0

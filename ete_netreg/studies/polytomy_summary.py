@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from ete_netreg.errors import NetregError, listing
-from ete_netreg.studies.polytomy import INTERCEPT, SIGMA2, SLOPE, TRUE_VALUES
+from ete_netreg.studies.polytomy import INTERCEPT, SIGMA2, SLOPE, TRUE_VALUES, require_study_table
 
 _FACTORS = ("tree", "size", "process", "kind", "level")
 
@@ -15,6 +15,7 @@ def polytomy_summary(table: pd.DataFrame, by: str | Sequence[str] = _FACTORS) ->
 
     `table` is from `polytomy_study`. The result has a row per combination of the columns `by`.
     """
+    require_study_table(table, "polytomy_summary")
     by = [by] if isinstance(by, str) else list(by)
     if not by or not set(by) <= set(_FACTORS):
         raise NetregError(f"by must name some of {listing(_FACTORS)}, not {by}.")

@@ -212,3 +212,19 @@ def test_polemonium_from_its_raw_files_to_a_fit(run, shared):
     assert strict_json(out)["coefficients"]["elevation"]["estimate"] == pytest.approx(
         -0.588, abs=0.02
     )
+
+
+def test_a_network_calibrated_without_a_root_is_still_doubted(run):
+    Path("net.phy").write_text(UNDATED)
+    Path("d.csv").write_text("A,B,C,D,Out\n0\n3,0\n4,3,0\n6,6,6,0\n9,9,9,9,0\n")
+    run("calibrate", "net.phy", "d.csv", "-o", "unrooted.phy")
+    run("calibrate", "net.phy", "d.csv", "-o", "rooted.phy", "--outgroup", "Out")
+    assert "looks unrooted" in run("info", "unrooted.phy").out
+    assert "looks unrooted" not in run("info", "rooted.phy").out
+
+
+def test_a_plot_names_the_tips_that_miss_their_values(run):
+    Path("net.phy").write_text("((A:1,B_2:1):1,C:2);")
+    Path("t.csv").write_text("sp,x\nA,1\nB,2\nC,3\n")
+    said = run("plot", "net.phy", "t.csv", "--trait", "x", "-o", "net.png").err
+    assert "Tips without a value: B_2. Values without a tip: B." in said

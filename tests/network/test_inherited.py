@@ -93,6 +93,10 @@ def test_a_copy_keeps_features_on_nodes_of_the_layer(seed):
         lambda net: net.copy("xerox"),
         lambda net: net.prune(["A", "Z"]),
         lambda net: net.prune([]),
+        lambda net: net.prune(net.copy().get_leaves()),
+        lambda net: net.add_feature("parents", "A x C"),
+        lambda net: net.add_features(is_hybrid=True),
+        lambda net: net.hybrids[0].del_feature("gamma"),
         lambda net: net.set_outgroup("B"),
         lambda net: net.write(is_leaf_fn=lambda node: node.name == "p"),
         lambda net: net.populate(3),
@@ -179,11 +183,25 @@ def test_prune_keeps_objects_features_and_lengths(net):
     tip, hybrid = net & "B", net & "n"
     tip.add_feature("mass", 2)
     net.prune(["B", net & "C"])
-    assert net.write() == "((B:1.0)n#H1:2.0::0.7,(C:1.5,n#H1:0.5::0.3)q:1.5):1.0;"
+    assert net.write() == "((B:1.0)n#H1:2.0::0.7,(C:1.5,n#H1:0.5::0.3)q:1.5)in:1.0;"
     assert (net & "B", net.hybrids, tip.mass) == (tip, [hybrid], 2)
     net.prune("C")
-    assert net.write() == "(C:3.0):1.0;"
+    assert net.write() == "(C:3.0)in:1.0;"
     assert (hybrid.up, hybrid.is_hybrid, "gamma" in hybrid.features) == (None, False, False)
+
+
+def test_after_pruning_the_root_has_the_features_of_the_ancestor_that_it_stands_for(net):
+    net.add_features(state=0.4, source="lab")
+    (net & "de").add_features(state=0.6)
+    net.prune(["D", "E"])
+    assert (net.name, net.state, net.source) == ("de", 0.6, "lab")
+
+
+def test_a_list_is_an_outgroup_by_its_common_ancestor(net):
+    other = net.copy()
+    net.set_outgroup(["A", "B"])
+    other.set_outgroup("p")
+    assert net.write() == other.write()
 
 
 def test_set_outgroup_works_in_place(net):

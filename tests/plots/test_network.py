@@ -8,11 +8,13 @@ import pytest
 from hypothesis import given, strategies as st
 from matplotlib.figure import Figure
 
+import ete_netreg as nr
 from ete_netreg.errors import DataError, NetregError
 from ete_netreg.network.sources import as_graph
 from ete_netreg.plots import network
 from ete_netreg.plots.layout import lay_out
 from ete_netreg.plots.network import notebook_png, plot_network
+from ete_netreg.plots.traits import node_values
 from tests.network.displayed import dated_network
 
 SMALL = "((A_a:2,(B:1)#H1:1::0.7):1,(#H1:0.5::0.3,C:1.5):1.5);"
@@ -131,3 +133,12 @@ def test_a_notebook_picture_needs_no_pyplot():
 def test_a_notebook_gets_no_picture_of_a_huge_network(monkeypatch):
     monkeypatch.setattr(network, "MAX_NOTEBOOK_EDGES", 3)
     assert notebook_png(as_graph(SMALL)) is None
+
+
+def test_a_picture_of_ancestral_states_has_the_observed_values_at_the_tips():
+    net = nr.random_network(8, 1, seed=0)
+    data = nr.simulate_traits(net, seed=0)
+    graph = as_graph(nr.pgls("trait1 ~ 1", data, net, tau=0.5).annotate())
+    shown = node_values(graph, "state")
+    assert len(shown) == graph.num_nodes
+    assert shown[graph.tips].tolist() == data["trait1"][graph.tip_names].tolist()

@@ -443,3 +443,10 @@ def test_the_units_of_the_traits_change_no_test(change):
         return [*fit.pvalues[1:], *single, *sequential, *partial, *nested, *fit.loo()["z"]]
 
     assert_allclose(tests(data.eval(change)), tests(data), rtol=1e-4, atol=1e-6)
+
+
+def test_new_names_from_a_file(tmp_path):
+    (tmp_path / "names.csv").write_text("tip,species\nA7,A\nE9,E\n")
+    tree = TREE.replace("A", "A7").replace("E", "E9")
+    fit = nr.pgls("y ~ x", five_taxa(), tree, rename=tmp_path / "names.csv")
+    assert fit.params.tolist() == pytest.approx([1.8352941, 0.6647059])

@@ -58,7 +58,7 @@ def axis_for(process, depth, count):
         return [(1.0001 - gap, width) for gap, width in log_midpoints(1e-4, 1.0001, count)]
     if process == "eb":
         return [(1 - value, width) for value, width in log_midpoints(1, 1 + 3 / depth, count)]
-    return log_midpoints(1e-5, 3, count) if process == "delta" else log_midpoints(1e-3, 1, count)
+    return log_midpoints(*{"delta": (1e-5, 3), "kappa": (1e-3, 1)}[process], count)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -135,3 +135,13 @@ def test_names_stay_text_in_csv(oddly_named):
     ]
     assert {"'=1+1", "'@<u>y%", oddly_named.params.index[1], "0.6583"} <= set(cells)
     assert f"{oddly_named.llf:.3f}" in cells
+
+
+@pytest.mark.parametrize(
+    ("clade", "words"),
+    [("(R:2)", "R"), ("(R:2,S:2)", "R and S"), ("((R:1,S:1):1,T:2)", "R, S and others")],
+)
+def test_a_hybrid_is_described_by_all_that_descends_from_it(clade, words):
+    network = nr.Network(f"((X:2,{clade}#H1:0):1,(Y:2,#H1:0):1);")
+    fit = nr.pgls("trait1 ~ 1", nr.simulate_traits(network, seed=0), network, tau=0.5)
+    assert f"H1 (above {words})." in str(fit.summary())

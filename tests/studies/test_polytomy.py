@@ -142,3 +142,19 @@ def test_summary(small):
     assert row["parameter_bias"] == pytest.approx(cell["parameter"].mean() - 0.625)
     assert row["coverage"] == cell["covered"].mean()
     assert nr.polytomy_summary(small, "kind").set_index("kind").loc["resolved", "coverage"] > 0.88
+
+
+@pytest.mark.parametrize("kept", [0, 0.3, 0.999, "lines"])
+def test_a_part_that_was_cut_short_is_made_again(tmp_path, kept):
+    settings = {"trees": "balanced", "sizes": 8, "processes": "ou", "replicates": 2}
+    whole, part = nr.polytomy_study(**settings, out=tmp_path), tmp_path / "part-00000.csv"
+    text = part.read_text()
+    end = text.index("\n", 500) + 1 if kept == "lines" else int(kept * len(text))
+    part.write_text(text[:end])
+    assert nr.polytomy_study(**settings, out=tmp_path).equals(whole)
+    assert part.read_text() == text
+
+
+def test_a_summary_of_something_else_is_refused(tmp_path):
+    with pytest.raises(nr.DataError, match="repeat that call"):
+        nr.polytomy_summary(str(tmp_path))

@@ -1,0 +1,64 @@
+"""Giving a network's tips the names that a table uses."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import TypeAlias
+
+import pandas as pd
+
+from ete_netreg.errors import DataError, FormatError, NetregError, listing, warn
+from ete_netreg.files import PathLike
+from ete_netreg.formats.tables_source import open_table
+from ete_netreg.network.copies import check_tip_names
+from ete_netreg.network.graph import Graph
+from ete_netreg.network.lookup import positions
+from ete_netreg.regression.matching import as_text
+
+Rename: TypeAlias = Mapping[str, str] | Callable[[str], str] | PathLike | None
+
+
+def renamed(graph: Graph, rename: Rename) -> Graph:
+    """`graph` with its tips named as in the table."""
+    if rename is None:
+        return graph
+    if isinstance(rename, str | os.PathLike):
+        rename = read_new_names(rename, graph)
+    if not (callable(rename) or isinstance(rename, Mapping | pd.Series)):
+        raise NetregError(
+            "rename must be a dict from tips' names to the table's, a function, or the path of "
+            "a table with those two columns."
+        )
+    if not callable(rename) and len(rename) and not any(tip in rename for tip in graph.tip_names):
+        warn("No key of rename= is a tip. It maps the tips' names to the table's, not back.")
+    names = list(graph.names)
+    for tip in graph.tips.tolist():
+        new = rename(names[tip]) if callable(rename) else rename.get(names[tip])
+        names[tip] = as_text(new) or names[tip]
+    graph = replace(graph, names=names)
+    try:
+        check_tip_names(graph)
+    except NetregError as error:
+        raise DataError(f"After rename=: {error}") from None
+    return graph
+
+
+def read_new_names(path: PathLike, graph: Graph) -> dict[str, str]:
+    """The new name of each tip that the table lists. A header is a row that names no tip."""
+    pairs: dict[str, str] = {}
+    for row in open_table(path, 0).rows():
+        cells = [cell.strip() for cell in row.cells if cell.strip()]
+        if len(cells) != 2:
+            raise FormatError(
+                f"{path}, line {row.line}: renaming needs two cells in each row, a tip's name and "
+                f"its new name, not {len(cells)}."
+            )
+        if pairs.setdefault(*cells) != cells[1]:
+            raise FormatError(f"{path}, line {row.line}: {cells[0]} already has another new name.")
+    new, found = list(pairs.values()), positions(graph.tip_names, pairs).tolist()
+    if max(found) < 0:
+        raise FormatError(
+            f"The first column of {path} ({listing(pairs, 3)}) must hold names of tips "
+            f"({listing(graph.tip_names, 3)}), and the second their new names."
+        )
+    return {tip: new[at] for tip, at in zip(graph.tip_names, found, strict=True) if at >= 0}
