@@ -44,21 +44,26 @@ def renamed(graph: Graph, rename: Rename) -> Graph:
 
 
 def read_new_names(path: PathLike, graph: Graph) -> dict[str, str]:
-    """The new name of each tip that the table lists. A header is a row that names no tip."""
-    pairs: dict[str, str] = {}
-    for row in open_table(path, 0).rows():
-        cells = [cell.strip() for cell in row.cells if cell.strip()]
-        if len(cells) != 2:
-            raise FormatError(
-                f"{path}, line {row.line}: renaming needs two cells in each row, a tip's name and "
-                f"its new name, not {len(cells)}."
-            )
-        if pairs.setdefault(*cells) != cells[1]:
-            raise FormatError(f"{path}, line {row.line}: {cells[0]} already has another new name.")
-    new, found = list(pairs.values()), positions(graph.tip_names, pairs).tolist()
-    if max(found) < 0:
+    """The new name of each tip that the table lists. A header or a title names no tip."""
+    rows = [
+        (row.line, cells)
+        for row in open_table(path, 0).rows()
+        if (cells := [cell.strip() for cell in row.cells if cell.strip()])
+    ]
+    firsts = [cells[0] for _, cells in rows]
+    found = positions(firsts, graph.tip_names, many=True).tolist()
+    if max(found, default=-1) < 0:
         raise FormatError(
-            f"The first column of {path} ({listing(pairs, 3)}) must hold names of tips "
+            f"The first column of {path} ({listing(firsts, 3)}) must hold names of tips "
             f"({listing(graph.tip_names, 3)}), and the second their new names."
         )
-    return {tip: new[at] for tip, at in zip(graph.tip_names, found, strict=True) if at >= 0}
+    new_names: dict[str, str] = {}
+    for (line, cells), tip in zip(rows, found, strict=True):
+        if tip >= 0 and len(cells) != 2:
+            raise FormatError(
+                f"{path}, line {line}: renaming needs two cells in each row, a tip's name and "
+                f"its new name, not {len(cells)}."
+            )
+        if tip >= 0 and new_names.setdefault(graph.tip_names[tip], cells[1]) != cells[1]:
+            raise FormatError(f"{path}, line {line}: {cells[0]} already has another new name.")
+    return new_names

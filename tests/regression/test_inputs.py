@@ -446,7 +446,7 @@ def test_the_units_of_the_traits_change_no_test(change):
 
 
 def test_new_names_from_a_file(tmp_path):
-    (tmp_path / "names.csv").write_text("tip,species\nA7,A\nE9,E\n")
+    (tmp_path / "names.csv").write_text("Our samples\n\ntip,species\nA7,A\nE9,E\n")
     tree = TREE.replace("A", "A7").replace("E", "E9")
     fit = nr.pgls("y ~ x", five_taxa(), tree, rename=tmp_path / "names.csv")
     assert fit.params.tolist() == pytest.approx([1.8352941, 0.6647059])
