@@ -15,23 +15,21 @@ from ete_netreg.regression.renaming import read_new_names, renamed
 
 
 def network_of(options: Namespace) -> Graph:
-    """The network, renamed and rooted as asked. An outgroup may have its old or its new name."""
+    """The network, renamed and rooted as asked."""
+    return network_and_new_names(options)[0]
+
+
+def network_and_new_names(options: Namespace) -> tuple[Graph, dict[str, str]]:
+    """Also what --rename made of the tips' names. An outgroup may have its old or its new name."""
     graph = as_graph(options.network, options.index)
-    new_names = read_new_names(options.rename, graph) if options.rename else {}
+    new_names = read_new_names(options.rename, graph.tip_names) if options.rename else {}
     graph = renamed(graph, new_names or None)
-    if not options.outgroup:
-        return graph
-    wanted = [
-        name if name in graph.names else new_names.get(name, name) for name in options.outgroup
-    ]
-    return reroot(graph, _common_ancestor(graph, wanted))[0]
-
-
-def new_names_of(options: Namespace) -> dict[str, str]:
-    """What --rename makes of the tips' names."""
-    if not options.rename:
-        return {}
-    return read_new_names(options.rename, as_graph(options.network, options.index))
+    if options.outgroup:
+        wanted = [
+            name if name in graph.names else new_names.get(name, name) for name in options.outgroup
+        ]
+        graph = reroot(graph, _outgroup(graph, wanted))[0]
+    return graph, new_names
 
 
 def table_of(options: Namespace) -> pd.DataFrame:
@@ -68,20 +66,17 @@ def process_of(text: str) -> Process:
     raise NetregError(f"Cannot read --process {text}. Write {name}=VALUE or {name}=LOW,HIGH.")
 
 
-def _common_ancestor(graph: Graph, names: list[str]) -> int:
+def _outgroup(graph: Graph, names: list[str]) -> int:
     found = positions(names, graph.tip_names, many=True)
     if found.min() < 0:
         raise NetworkError(
             f"The outgroup {names[found.argmin()]!r} is no tip. "
             f"The tips are {listing(graph.tip_names)}."
         )
-    # In preorder, the first ancestor of the last tip that does not follow the first tip.
-    node, first = graph.tips[found.max()], graph.tips[found.min()]
-    while node > first:
-        node = graph.parent[node]
+    node = graph.common_ancestor(graph.tips[found].tolist())
     if node == 0:
         raise NetworkError(
             f"The outgroup ({listing(names)}) lies on both sides of the present root. "
             "Give the tips of the ingroup instead, which leads to the same root."
         )
-    return int(node)
+    return node

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from ete_netreg.cli.console import tell
-from ete_netreg.cli.inputs import network_of, new_names_of, table_of
+from ete_netreg.cli.inputs import network_and_new_names, network_of, table_of
 from ete_netreg.cli.outputs import emit
 from ete_netreg.errors import DataError, listing
 from ete_netreg.formats.tables_distances import read_distances
@@ -38,9 +38,10 @@ def calibrate(options: Namespace) -> None:
     from ete_netreg.network import calibration
     from ete_netreg.network.tree import Network
 
-    distances, new_names = read_distances(options.distances), new_names_of(options)
+    distances = read_distances(options.distances)
+    undated, new_names = network_and_new_names(options)
     distances = distances.rename(index=new_names, columns=new_names)
-    graph = calibration.calibrate(network_of(options), distances)
+    graph = calibration.calibrate(undated, distances)
     dated = Network.from_graph(graph)
     emit("[&U]" * graph.unrooted + str(dated.write()), options.output, is_data=True)
     tell("note", f"The sum of squares over pairs of tips is {dated.sum_of_squares:.5g}.")

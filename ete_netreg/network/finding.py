@@ -1,4 +1,4 @@
-"""Finding the nodes that a user means: by name, as objects, or as a list's common ancestor."""
+"""Finding the nodes that a user means, by name or as objects."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -23,15 +23,6 @@ def find_nodes(members: list[Any], targets: Any) -> list[int]:
     if repeated := [repr(key) for key in keys if uses[key] > 1]:
         raise NetworkError(f"Several nodes are named {listing(repeated)}. Pass the node itself.")
     return [places[key] for key in keys]
-
-
-def find_ancestor(members: list[Any], targets: Any) -> int:
-    """The place of one target, or of the common ancestor of several in the major tree."""
-    places = find_nodes(members, targets)
-    # In preorder, the ancestor of the first and the last is that of them all.
-    first, last = members[min(places)], members[max(places)]
-    above_first = {first, *first.iter_ancestors()}
-    return members.index(next(n for n in (last, *last.iter_ancestors()) if n in above_first))
 
 
 def _is_node(target: Any) -> bool:

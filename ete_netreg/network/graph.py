@@ -91,6 +91,14 @@ class Graph:
         """Each node's distance from the root along major edges."""
         return _depths(self.parent, self.length, self.num_nodes)
 
+    def common_ancestor(self, nodes: Sequence[int]) -> int:
+        """The last node above all of `nodes` in the major tree, which may be one of them."""
+        # In preorder, the first ancestor of the last node that does not follow the first node.
+        node, first = max(nodes), min(nodes)
+        while node > first:
+            node = int(self.parent[node])
+        return node
+
     def label(self, node: int) -> str:
         """A node in the user's terms, for a message."""
         if node in self.tags and not self.is_tip[node]:

@@ -15,7 +15,7 @@ from ete_netreg.files import PathLike, replacing
 from ete_netreg.formats.newick_writer import Style, write_newick
 from ete_netreg.network import pickling, pruning, text_art
 from ete_netreg.network.copies import unfold
-from ete_netreg.network.finding import find_ancestor, find_nodes
+from ete_netreg.network.finding import find_nodes
 from ete_netreg.network.flattening import (
     holds_node,
     inner_edges,
@@ -281,6 +281,7 @@ class LayeredTree(LayerNode, Tree):
         ancestor, whose features it takes over, and whose name if it has none.
         """
         graph, members = structure(self)
+        # A node in place of the list stands for its tips, as in ETE.
         wanted = find_nodes(members, nodes if isinstance(nodes, str) else list(nodes))
         pruned = pruning.prune(graph, np.array(wanted))
         crown = int(pruned.source[0])
@@ -308,7 +309,7 @@ class LayeredTree(LayerNode, Tree):
         from ete_netreg.network.rooting import reroot
 
         graph, members = structure(self)
-        rewire(members, *reroot(graph, find_ancestor(members, outgroup)))
+        rewire(members, *reroot(graph, graph.common_ancestor(find_nodes(members, outgroup))))
 
     def unroot(self, mode: str = "legacy") -> None:
         """Give a tree's root three children. The distances between tips are always kept."""

@@ -10,7 +10,7 @@ from ete_netreg.errors import LimitError, NetworkError
 from ete_netreg.files import PathLike
 from ete_netreg.formats.labels import is_tag
 from ete_netreg.formats.newick_writer import names_inner_nodes
-from ete_netreg.network.finding import find_ancestor
+from ete_netreg.network.finding import find_nodes
 from ete_netreg.network.flattening import network_graph, structure
 from ete_netreg.network.graph import Graph
 from ete_netreg.network.inherited import LayeredTree
@@ -144,8 +144,8 @@ class Network(LayeredTree):
             that the two edges share. If the donor's edge ended earlier, their middles are joined.
         """
         graph, members = structure(self.get_tree_root())
-        ends = (find_ancestor(members, donor), find_ancestor(members, recipient))
-        joined, source = add_hybrid(graph, *ends, gamma, depth)
+        ends = [graph.common_ancestor(find_nodes(members, end)) for end in (donor, recipient)]
+        joined, source = add_hybrid(graph, ends[0], ends[1], gamma, depth)
         nodes = rewire(members, joined, np.where(source < len(members), source, -1))
         return nodes[source.tolist().index(len(members))]
 

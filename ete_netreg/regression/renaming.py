@@ -1,7 +1,7 @@
 """Giving a network's tips the names that a table uses."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -23,7 +23,7 @@ def renamed(graph: Graph, rename: Rename) -> Graph:
     if rename is None:
         return graph
     if isinstance(rename, str | os.PathLike):
-        rename = read_new_names(rename, graph)
+        rename = read_new_names(rename, graph.tip_names)
     if not (callable(rename) or isinstance(rename, Mapping | pd.Series)):
         raise NetregError(
             "rename must be a dict from tips' names to the table's, a function, or the path of "
@@ -43,7 +43,7 @@ def renamed(graph: Graph, rename: Rename) -> Graph:
     return graph
 
 
-def read_new_names(path: PathLike, graph: Graph) -> dict[str, str]:
+def read_new_names(path: PathLike, tip_names: Sequence[str]) -> dict[str, str]:
     """The new name of each tip that the table lists. A header or a title names no tip."""
     rows = [
         (row.line, cells)
@@ -51,11 +51,11 @@ def read_new_names(path: PathLike, graph: Graph) -> dict[str, str]:
         if (cells := [cell.strip() for cell in row.cells if cell.strip()])
     ]
     firsts = [cells[0] for _, cells in rows]
-    found = positions(firsts, graph.tip_names, many=True).tolist()
+    found = positions(firsts, tip_names, many=True).tolist()
     if max(found, default=-1) < 0:
         raise FormatError(
             f"The first column of {path} ({listing(firsts, 3)}) must hold names of tips "
-            f"({listing(graph.tip_names, 3)}), and the second their new names."
+            f"({listing(tip_names, 3)}), and the second their new names."
         )
     new_names: dict[str, str] = {}
     for (line, cells), tip in zip(rows, found, strict=True):
@@ -64,6 +64,6 @@ def read_new_names(path: PathLike, graph: Graph) -> dict[str, str]:
                 f"{path}, line {line}: renaming needs two cells in each row, a tip's name and "
                 f"its new name, not {len(cells)}."
             )
-        if tip >= 0 and new_names.setdefault(graph.tip_names[tip], cells[1]) != cells[1]:
+        if tip >= 0 and new_names.setdefault(tip_names[tip], cells[1]) != cells[1]:
             raise FormatError(f"{path}, line {line}: {cells[0]} already has another new name.")
     return new_names

@@ -115,6 +115,7 @@ class Sample:
 
     def params(self, step: Floats) -> Floats:
         """The coefficients, from the engine's."""
+        # Here and below, dot is quicker than @ on such small matrices, and studies make many.
         return self.ols_params + self.design.inverse_triangle.dot(step)
 
     def covariance(self, on_basis: Floats) -> Floats:

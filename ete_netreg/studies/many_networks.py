@@ -1,5 +1,6 @@
 """One formula over a sample of networks, pooled by Rubin's rules."""
 
+import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +17,7 @@ from ete_netreg.regression.formula import users_variables
 from ete_netreg.regression.integration import checked_cov_type
 from ete_netreg.regression.matching import Match
 from ete_netreg.regression.observations import Naming, from_table
-from ete_netreg.regression.renaming import Rename, renamed
+from ete_netreg.regression.renaming import Rename, read_new_names, renamed
 from ete_netreg.regression.sample import Sample
 from ete_netreg.regression.tabular import Tabular
 from ete_netreg.studies.records import Record, fit_records, records_table, with_tests
@@ -71,9 +72,13 @@ def fit_networks(
     """
     checked_cov_type(cov_type)
     settings = Settings.checked(process, tau, inheritance, measurement_error, reml)
-    graphs = [renamed(graph, rename) for graph in read_graphs(networks)]
+    graphs = read_graphs(networks)
     if not graphs:
         raise NetworkError("There is no network to fit.")
+    if isinstance(rename, str | os.PathLike):  # Once, and not for each network.
+        every_tip = dict.fromkeys(name for graph in graphs for name in graph.tip_names)
+        rename = read_new_names(rename, list(every_tip))
+    graphs = [renamed(graph, rename) for graph in graphs]
     tips = set(graphs[0].tip_names)
     for number, graph in enumerate(graphs):
         if tips != set(graph.tip_names):

@@ -117,3 +117,12 @@ def test_networks_that_fail_or_differ_are_named():
     assert pooled.fits["coef"].isna().tolist() == [False, True, False]
     with pytest.raises(nr.NetworkError, match=r"differ in their tips \(t24\)"):
         nr.fit_networks("trait1 ~ 1", data, [NETWORK, nr.random_tree(23, seed=0)])
+
+
+def test_networks_take_their_new_names_from_a_file(tmp_path):
+    networks = [nr.random_network(8, 1, seed=seed) for seed in range(3)]
+    data = nr.simulate_traits(networks[0], 2, seed=0)
+    (tmp_path / "names.csv").write_text("t1,alba\n")
+    table, names = data.rename(index={"t1": "alba"}), tmp_path / "names.csv"
+    pooled = nr.fit_networks("trait2 ~ trait1", table, networks, tau=0.5, rename=names)
+    assert pooled.fits.equals(nr.fit_networks("trait2 ~ trait1", data, networks, tau=0.5).fits)
