@@ -14,7 +14,10 @@ STORED = Path(__file__).with_name("stored")
 def test_a_saved_study_resumes_with_the_rows_that_a_new_one_has(tmp_path):
     shutil.copytree(STORED / "study_1", tmp_path / "study")
     settings = {"trees": "birth_death", "sizes": 10, "processes": "ou", "levels": 4}
+    part = tmp_path / "study/part-00000.csv"
+    written = part.stat().st_mtime_ns
     saved = nr.polytomy_study(**settings, replicates=2, out=tmp_path / "study")
+    assert part.stat().st_mtime_ns == written, "It was made again, and not read."
     pd.testing.assert_frame_equal(saved, nr.polytomy_study(**settings, replicates=2), rtol=1e-2)
 
 

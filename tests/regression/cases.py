@@ -3,11 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from ete_netreg.covariance import processes
 from tests import oracle
 
 TREE = "((A:1,B:1):1,((C:0.5,D:0.5):0.5,E:1):1);"
-PROCESSES = list(processes.PROCESSES)
+PROCESSES = ["bm", "ou", "ou_random_root", "eb", "lambda", "delta", "kappa"]
 
 
 def five_taxa():

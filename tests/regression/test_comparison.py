@@ -31,7 +31,7 @@ class Pull(nr.Process):
 def test_each_row_is_the_fit_that_it_names():
     comparison = nr.compare("y ~ x", DATA[1:], GRAPH, unmatched="drop")
     table, network = comparison.table, nr.Network.from_graph(GRAPH)
-    assert len(table) == 1 + 3 * len(PROCESSES)
+    assert len(table) == 1 + 3 * 7
     assert set(table["process"]) == {"ols", *PROCESSES}
     assert table["aicc"].is_monotonic_increasing
     support = np.exp(-(table["aicc"] - table["aicc"][0]) / 2)

@@ -145,3 +145,12 @@ def test_a_hybrid_is_described_by_all_that_descends_from_it(clade, words):
     network = nr.Network(f"((X:2,{clade}#H1:0):1,(Y:2,#H1:0):1);")
     fit = nr.pgls("trait1 ~ 1", nr.simulate_traits(network, seed=0), network, tau=0.5)
     assert f"H1 (above {words})." in str(fit.summary())
+
+
+def test_the_swordtails_with_their_gappy_table(shared):
+    network = nr.Network(shared / "data/xiphophorus.tre", index=2)
+    with pytest.warns(nr.NetregWarning, match="Fitting 10 of 23 tips"):
+        fit = nr.pgls("sword_index ~ preference", shared / "data/xiphophorus.csv", network)
+    text = str(fit.summary())
+    assert "10 of 23 tips" in text
+    assert "The same model with tau fixed at 0.5" in text
