@@ -1,5 +1,6 @@
 """What the benchmarks share: one thread, timing, test data, and R's phylolm."""
 
+import gc
 import io
 import os
 import resource
@@ -9,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import tracemalloc
 from collections.abc import Callable
 from pathlib import Path
 
@@ -38,6 +40,16 @@ def seconds(work: Callable[[], object], budget: float = 0.3) -> float:
         work()
         times.append(time.perf_counter() - start)
     return statistics.median(times)
+
+
+def peak_megabytes(work: Callable[[], object]) -> float:
+    """What Python, numpy and the kernels allocate at most during `work`."""
+    gc.collect()
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
 
 
 def in_fresh_process(setup: str, work: str, **environment: str) -> tuple[float, float]:

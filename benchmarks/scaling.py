@@ -10,13 +10,12 @@ import pickle
 import statistics
 import sys
 import tempfile
-import tracemalloc
 import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from measuring import seconds, traits, verdict  # isort: skip
+from measuring import peak_megabytes, seconds, traits, verdict  # isort: skip
 
 import ete3
 import matplotlib
@@ -44,6 +43,9 @@ def jobs(size: int, folder: Path) -> dict[str, Callable[[], object]]:
     individuals = pd.concat([data, data + np.random.default_rng(0).normal(0, 0.1, data.shape)])
     exog = np.column_stack([np.ones(size), data["x"]])
     wide = nr.simulate_traits(net, 10, seed=1).assign(x=data["x"])
+    many = nr.fit_traits(wide.columns[:10], "~ x", wide, net, tau=0.5)
+    study = nr.polytomy_study("birth_death", size, "bm", replicates=1)
+    grid = f"--trees birth_death --sizes {size} --processes bm --replicates 1".split()
 
     def draw(plot: Callable[..., object]) -> None:
         figure = Figure()
@@ -51,7 +53,7 @@ def jobs(size: int, folder: Path) -> dict[str, Callable[[], object]]:
         figure.savefig(io.BytesIO())
 
     def run(*arguments: str) -> None:
-        with contextlib.redirect_stdout(io.StringIO()):
+        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
             assert command_line(list(arguments)) == 0
 
     every = {
@@ -100,6 +102,10 @@ def jobs(size: int, folder: Path) -> dict[str, Callable[[], object]]:
         "fit_traits, 10": lambda: nr.fit_traits(wide.columns[:10], "~ x", wide, net),
         "fit_networks, 5": lambda: nr.fit_networks(FORMULA, data, [net] * 5),
         "polytomy_study, 17": lambda: nr.polytomy_study("birth_death", size, "ou", replicates=1),
+        "polytomy_summary": lambda: nr.polytomy_summary(study),
+        "plot_polytomy_study": lambda: draw(partial(nr.plot_polytomy_study, study)),
+        "plot_forest": lambda: draw(partial(nr.plot_forest, many)),
+        "command polytomy-study": lambda: run("polytomy-study", *grid),
         "command fit": lambda: run("fit", network_file, table_file, FORMULA),
         "command compare": lambda: run(
             "compare", network_file, table_file, FORMULA, "--process", "bm"
@@ -112,6 +118,8 @@ def jobs(size: int, folder: Path) -> dict[str, Callable[[], object]]:
     if size <= 100:
         distances = 2 * (1 - net.covariance()) * (1 - np.eye(size))
         every["calibrate (dense)"] = lambda: net.calibrate(distances)
+        distances.to_csv(distance_file := str(folder / "distances.csv"))
+        every["command calibrate (dense)"] = lambda: run("calibrate", network_file, distance_file)
     return every
 
 
@@ -122,16 +130,6 @@ def seconds_alone(work: Callable[[], object]) -> float:
         gc.collect()
         times.append(seconds(work, 0))
     return statistics.median(times)
-
-
-def peak_megabytes(work: Callable[[], object]) -> float:
-    """What Python, numpy and the kernels allocate at most during `work`."""
-    gc.collect()
-    tracemalloc.start()
-    work()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / 1e6
 
 
 def tangled() -> None:
@@ -154,10 +152,9 @@ def main(chosen: list[str]) -> bool:
                         work()
                     spent = seconds(work, 0.1) if size < 10_000 else seconds_alone(work)
                     times.loc[name, size] = 1e3 * spent
-                    if size >= 10_000:
-                        memory.loc[name, f"MB {size}"] = peak_megabytes(work)
+                    memory.loc[name, f"MB {size}"] = peak_megabytes(work)
     growth = pd.DataFrame({"time x": times[SIZES[-1]] / times[SIZES[-2]]})
-    growth["memory x"] = memory.iloc[:, 1] / memory.iloc[:, 0]
+    growth["memory x"] = memory.iloc[:, -1] / memory.iloc[:, -2]
     print("Milliseconds by number of tips, peak memory, and growth from 10,000 to 100,000 tips")
     print(times.join(memory).join(growth).round(1).to_string(na_rep=""))
     if not chosen:

@@ -6,7 +6,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from measuring import in_fresh_process, seconds, verdict  # isort: skip
+from measuring import in_fresh_process, peak_megabytes, seconds, verdict  # isort: skip
 
 import ete3
 
@@ -42,7 +42,9 @@ def reading(folder: Path) -> list[bool]:
     text = nr.random_tree(100_000, seed=0).write()
     ratio = seconds(partial(ete3.Tree, text), 4) / seconds(partial(nr.Network, text), 4)
     sample = nr.random_network(20, 2, seed=0).write()
-    few, many = (seconds(partial(nr.read_networks, sample * count), 2) for count in (1000, 10_000))
+    samples = [partial(nr.read_networks, sample * count) for count in (1000, 10_000)]
+    few, many = (seconds(read, 2) for read in samples)
+    small, large = map(peak_megabytes, samples)
     tree, table = str(folder / "million.nwk"), str(folder / "million.csv")
     in_fresh_process(
         "tree = nr.random_tree(1_000_000, seed=0)",
@@ -56,6 +58,7 @@ def reading(folder: Path) -> list[bool]:
         verdict("its peak memory in GB", gigabytes, 4, at_most=True),
         verdict("reading 100,000 tips, times ete3's speed", ratio, 1),
         verdict("reading 10,000 networks over 1,000", many / few, 15, at_most=True),
+        verdict("their memory, likewise", large / small, 15, at_most=True),
     ]
 
 
