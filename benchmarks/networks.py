@@ -20,7 +20,7 @@ class DenseLikelihood(Likelihood):
     """For each θ, build V and take its Cholesky factor, as other programs for networks do."""
 
     def fits(self, theta: np.ndarray) -> np.ndarray:
-        logdets, triangles = [], []
+        totals = []
         for one in theta:
             matrix = dense_matrix(self.structure, self.structure.equations(one[None]))
             root = linalg.cholesky(matrix, lower=True, overwrite_a=True, check_finite=False)
@@ -28,9 +28,8 @@ class DenseLikelihood(Likelihood):
             upper = np.linalg.qr(whitened, mode="r")
             unit = upper / upper.diagonal()[:, None]
             np.fill_diagonal(unit, upper.diagonal() ** 2)
-            logdets.append(2 * np.log(root.diagonal()).sum())
-            triangles.append(unit)
-        return self.tabulate(np.array(logdets), np.ravel(triangles), np.zeros(len(theta)))
+            totals.append([2 * np.log(root.diagonal()).sum(), *unit.flat])
+        return self.tabulate(np.array(totals), np.zeros(len(theta)))
 
 
 def versus_dense() -> bool:

@@ -28,6 +28,13 @@ def expm1(rates: Any, lengths: Floats) -> Floats:
     return _shaped(rates, lengths, 1.0)
 
 
+def decay(rates: Any, lengths: Floats) -> tuple[Floats, Floats]:
+    """``w = exp(-rates * lengths)`` and ``(1 - w²) / (2 * rates)``, for rates above 0."""
+    growth = expm1(rates, lengths)
+    weight = _decay(np.array(rates, float).ravel(), growth.reshape(-1, len(lengths)))
+    return weight.reshape(growth.shape), growth
+
+
 def _shaped(rates: Any, lengths: Floats, less: float) -> Floats:
     if isinstance(rates, np.ndarray) and rates.ndim:
         return _exponentials(rates.ravel(), lengths, less)
@@ -54,3 +61,15 @@ def _exponentials(rates: Floats, lengths: Floats, less: float) -> Floats:
                 (power - less) + power * (r + r * r * series) if x != -708 else 0 - less
             )
     return result
+
+
+@kernel
+def _decay(rates: Floats, growth: Floats) -> Floats:
+    """Return w, and put the variance in the place of `growth`. Both are exact for any rate."""
+    weights = np.empty(growth.shape)
+    for row in range(len(rates)):
+        half_time = 0.5 / rates[row]
+        for at in range(growth.shape[1]):
+            weights[row, at] = weight = 1.0 / (1.0 + growth[row, at])
+            growth[row, at] = growth[row, at] * weight * (1.0 + weight) * half_time
+    return weights

@@ -16,7 +16,8 @@ class Factor:
         self._tape = np.zeros(4 * len(plan.steps))
         self._pivots = np.zeros(len(plan.fronts))
         no_data = np.empty((self._size, 0))
-        self.logdet = sweep(plan, coefficient, variance, no_data, self._tape, self._pivots)[0][0]
+        totals = sweep(plan, coefficient, variance, no_data, tape=self._tape, pivots=self._pivots)
+        self.logdet = totals[0, 0]
         self._contrast_variance = self._tape[::4][plan.steps[:, 0] == FINISH]
 
     def whiten(self, data: Floats) -> Floats:

@@ -84,6 +84,21 @@ def store(typing: Any, array: Any, cell: Any, value: Any) -> Any:
     return types.void(array, types.int64, _lanes), emit
 
 
+@intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start to bring a contiguous array's `index`-th number into the cache. Any index is safe."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        data = context.make_array(array)(context, builder, args[0]).data
+        address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        # For reading, into every level, as data.
+        builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])
+
+    return types.void(array, types.int64), emit
+
+
 def _vector_of(builder: Any, numbers: Any) -> Any:
     vector = ir.Constant(_VECTOR, ir.Undefined)
     for index, number in enumerate(numbers):

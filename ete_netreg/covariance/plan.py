@@ -45,6 +45,8 @@ class Plan:
     fronts: Ints
     #: Each unknown node's column.
     column: Ints
+    #: This many of the first slots hold rows that are left for later steps.
+    num_kept: int = 0
 
 
 def make_plan(parent: Ints, child: Ints, num_nodes: int, observed: Ints) -> Plan:

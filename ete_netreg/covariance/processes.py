@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ete_netreg.arrays import Floats
-from ete_netreg.covariance.exponentials import exp, expm1
+from ete_netreg.covariance.exponentials import decay, exp, expm1
 from ete_netreg.errors import NetregError, listing
 from ete_netreg.options import ALMOST_ZERO, checked_number
 
@@ -157,11 +157,8 @@ class OU(Process):
         return 1e-7 / edges.mean_depth, 50 / edges.mean_depth
 
     def transition(self, value: Any, edges: Edges) -> tuple[ArrayLike, ArrayLike]:
-        alpha = value + ALMOST_ZERO  # At 0 the formulas have Brownian motion as their limit.
-        # One exponential gives both w and 1 - w² to full precision, for any αl.
-        growth = expm1(alpha, edges.length)
-        weight = 1.0 / (1.0 + growth)
-        return weight, growth * weight * (1.0 + weight) * (0.5 / alpha)
+        # At α = 0 the formulas have Brownian motion as their limit.
+        return decay(value + ALMOST_ZERO, edges.length)
 
     def search_scale(self, edges: Edges) -> SearchScale:
         return SearchScale(-0.1 / edges.mean_depth)

@@ -180,19 +180,21 @@ def _assemble(
     depth_per_length: float,
 ) -> tuple[Floats, Floats, Floats]:
     blocks = -(-len(theta) // LANES)
-    coefficient = np.zeros((len(child), blocks * LANES))
-    variance, error = np.zeros((num_nodes, blocks * LANES)), np.zeros(blocks * LANES)
+    coefficient = np.empty((len(child), blocks * LANES))
+    variance, error = np.empty((num_nodes, blocks * LANES)), np.zeros(blocks * LANES)
     for block in range(blocks):
         row = block * LANES
         tau, share = gather(theta, row, TAU), gather(theta, row, SHARE)
         tau = if_positive(splat(1e-8) - tau, splat(0.0), tau)
         kept, total = splat(1.0) - share, splat(0.0)
+        store(coefficient, block, splat(0.0))
         store(variance, block, kept * gather(crown, row, 0))
         for edge in range(1, len(child)):
             factor = splat(1.0) if gamma[edge] < 0 else splat(2 * gamma[edge]) * tau
             own, cell = gather(spread, row, edge - 1), child[edge] * blocks + block
             store(coefficient, edge * blocks + block, factor * gather(weight, row, edge - 1))
-            store(variance, cell, load(variance, cell) + kept * factor * factor * own)
+            so_far = splat(0.0) if edge < num_nodes else load(variance, cell)
+            store(variance, cell, so_far + kept * factor * factor * own)
             total = total + own
         if any_positive(share):
             # h is measured against the tips' depth at the process's mean rate, so that

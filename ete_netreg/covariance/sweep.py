@@ -6,16 +6,22 @@ from ete_netreg.arrays import Floats, Ints, kernel
 from ete_netreg.covariance.lanes import (
     LANES,
     any_positive,
+    gather,
     if_positive,
     lane,
     load,
     log,
+    prefetch,
     splat,
     store,
 )
 from ete_netreg.covariance.plan import FINISH, MERGE, MINOR, OBSERVED, PIVOT, UNKNOWN, Plan, Steps
 
 _NO_RECORD = np.empty(0)
+_FROM_SCRATCH = np.empty((1, 0))
+
+# On a large network, what a step reads is asked for this many steps before it.
+_AHEAD, _MANY_STEPS = 24, 50_000
 
 
 def sweep(
@@ -23,14 +29,18 @@ def sweep(
     coefficient: Floats,
     variance: Floats,
     data: Floats,
+    earlier: Floats = _FROM_SCRATCH,
     tape: Floats = _NO_RECORD,
     pivots: Floats = _NO_RECORD,
-) -> tuple[Floats, Floats]:
-    """Return log|V| for each θ, NaN where V is not positive definite, and ``data' V⁻¹ data``.
+) -> Floats:
+    """Return a row per θ: log|V|, NaN where V is not positive definite, then ``data' V⁻¹ data``.
 
     `coefficient` (by edge) and `variance` (by node) have one column per θ, a multiple of
     four. The cross-products come factorised as ``U' D U``, with D on the diagonal of the
     unit triangle U, which keeps them exact where their sums would not be.
+
+    The slots that the plan keeps come last. A sweep over the remaining steps goes on from
+    such rows, given as `earlier`: one per θ, or one for all.
 
     If given, `tape` takes four numbers per step and `pivots` one per member of a front,
     for the first θ. `Factor` replays them.
@@ -38,10 +48,12 @@ def sweep(
     return _sweep(
         plan.steps,
         plan.num_slots,
+        plan.num_kept,
         plan.num_columns,
         coefficient,
         variance,
         data,
+        earlier,
         tape,
         pivots,
         plan.front_start,
@@ -54,30 +66,39 @@ def sweep(
 def _sweep(
     steps: Steps,
     num_slots: int,
+    num_kept: int,
     num_columns: int,
     coefficient: Floats,
     variance: Floats,
     data: Floats,
+    earlier: Floats,
     tape: Floats,
     pivots: Floats,
     front_start: Ints,
     fronts: Ints,
     column: Ints,
-) -> tuple[Floats, Floats]:
+) -> Floats:
     blocks, num_data = variance.shape[1] // LANES, data.shape[1]
-    # A slot's cells: the row's variance, its data, then its unknowns, all 0 while it is free.
-    unknowns = 1 + num_data
+    # The cells of `work` are log|V|, the cross-products, and then the slots. Those of a slot are
+    # the row's variance, its data, then its unknowns, all 0 while it is free.
+    slots, unknowns = 1 + num_data * num_data, 1 + num_data
     stride = unknowns + num_columns
-    work = np.zeros(num_slots * stride * LANES)
-    sums = np.zeros(num_data * num_data * LANES)
-    logdets = np.zeros(blocks * LANES)
-    triangles = np.zeros(blocks * LANES * num_data * num_data)
+    work = np.empty((slots + num_slots * stride) * LANES)
+    totals = np.empty((blocks * LANES, slots + num_kept * stride))
     zero, one, recording = splat(0.0), splat(1.0), len(tape) > 0
+    foreseen = len(steps) - _AHEAD if len(steps) > _MANY_STEPS else 0
 
     for block in range(blocks):
-        logdet, product = zero, one
+        for k in range(len(work) // LANES):
+            store(work, k, gather(earlier, block * LANES, k) if k < earlier.shape[1] else zero)
+        logdet, product = load(work, 0), one
         for step in range(len(steps)):
-            kind, row, item = steps[step, 0], steps[step, 1] * stride, steps[step, 2]
+            if step < foreseen:
+                cell = (steps[step + _AHEAD, 2] * blocks + block) * LANES
+                prefetch(variance, cell)
+                prefetch(coefficient, cell)
+                prefetch(data, steps[step + _AHEAD, 3] * num_data)
+            kind, row, item = steps[step, 0], slots + steps[step, 1] * stride, steps[step, 2]
             if kind <= MINOR:
                 if kind != MINOR:
                     store(work, row, load(variance, item * blocks + block))
@@ -93,7 +114,7 @@ def _sweep(
                 continue
 
             if kind == MERGE:
-                other, target = item * stride, unknowns + steps[step, 3]
+                other, target = slots + item * stride, unknowns + steps[step, 3]
                 a1, a2 = load(work, row + target), load(work, other + target)
                 d1, d2 = load(work, row), load(work, other)
                 # The row that says more about the unknown leads, so that no multiplier is huge.
@@ -144,9 +165,9 @@ def _sweep(
                 factor = if_positive(spread, spread, splat(np.nan))
                 weight = one / factor
                 for k in range(num_data):  # A Givens rotation without square roots.
-                    x1, old = load(work, row + 1 + k), load(sums, k * num_data + k)
+                    x1, old = load(work, row + 1 + k), load(work, 1 + k * num_data + k)
                     new = old + weight * x1 * x1
-                    store(sums, k * num_data + k, new)
+                    store(work, 1 + k * num_data + k, new)
                     if k + 1 == num_data:
                         break
                     inverse, usable = one / new, new - splat(1e-290)
@@ -154,9 +175,9 @@ def _sweep(
                     gain = if_positive(usable, weight * x1 * inverse, zero)
                     weight = weight * keep
                     for j in range(k + 1, num_data):
-                        x2, upper = load(work, row + 1 + j), load(sums, k * num_data + j)
+                        x2, upper = load(work, row + 1 + j), load(work, 1 + k * num_data + j)
                         store(work, row + 1 + j, x2 - x1 * upper)
-                        store(sums, k * num_data + j, keep * upper + gain * x2)
+                        store(work, 1 + k * num_data + j, keep * upper + gain * x2)
             else:
                 factor = load(work, row + unknowns + steps[step, 3])
                 factor = factor * factor
@@ -167,11 +188,8 @@ def _sweep(
             if any_positive((product - splat(1e60)) * (product - splat(1e-60))):
                 logdet, product = logdet + log(product), one
 
-        store(logdets, block, logdet + log(product))
-        for k in range(num_data * num_data):
-            for j in range(LANES):
-                triangles[(block * LANES + j) * num_data * num_data + k] = sums[k * LANES + j]
-            store(sums, k, zero)
-        for k in range(num_slots * stride):
-            store(work, k, zero)
-    return logdets, triangles
+        store(work, 0, logdet + log(product))
+        for j in range(LANES):
+            for k in range(totals.shape[1]):
+                totals[block * LANES + j, k] = work[k * LANES + j]
+    return totals

@@ -80,13 +80,13 @@ def _divergence(likelihood: Likelihood, first: Floats, fits: Floats, second: Flo
         one = structure.equations(first[batch], likelihood.counts)
         two = structure.equations(second[batch], likelihood.counts)
         own = sweep(structure.plan, two.coefficient, two.variance, sample.columns)
-        other = likelihood.tabulate(*own, two.error[: len(here)])
+        other = likelihood.tabulate(own, two.error[: len(here)])
         scale = np.exp(
             (here[:, REML_LOGDET] - other[:, REML_LOGDET]) / (likelihood.num_rows - sample.width)
         )
         mixed = _mix(*one[:2], *two[:2], scale, twin, edge_source, len(structure.tips))
         error = (one.error[: len(here)] + scale * two.error[: len(here)]) / 2
-        mean = likelihood.tabulate(*sweep(plan, *mixed, sample.columns), error)
+        mean = likelihood.tabulate(sweep(plan, *mixed, sample.columns), error)
         usable = np.isfinite(here[:, LLF] + other[:, LLF] + mean[:, LLF])
         parts.append(np.where(usable, 8 * (mean[:, REML_LOGDET] - here[:, REML_LOGDET]), np.nan))
     return np.concatenate(parts)

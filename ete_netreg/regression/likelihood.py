@@ -47,15 +47,14 @@ class Likelihood:
 
     def _fits(self, theta: Floats) -> Floats:
         coefficient, variance, error = self.structure.equations(theta, self.counts)
-        logdets, triangles = sweep(self.structure.plan, coefficient, variance, self.sample.columns)
-        return self.tabulate(logdets, triangles, error[: len(theta)])
+        totals = sweep(self.structure.plan, coefficient, variance, self.sample.columns)
+        return self.tabulate(totals, error[: len(theta)])
 
-    def tabulate(self, logdets: Floats, triangles: Floats, error: Floats) -> Floats:
+    def tabulate(self, totals: Floats, error: Floats) -> Floats:
         """The table of fits from a sweep over the taxa's means."""
         sample = self.sample
         return _tabulate(
-            logdets,
-            triangles,
+            totals,
             error,
             sample.width,
             self.num_rows,
@@ -69,8 +68,7 @@ class Likelihood:
 
 @kernel
 def _tabulate(
-    logdets: Floats,
-    triangles: Floats,
+    totals: Floats,
     error: Floats,
     width: int,
     num_rows: int,
@@ -83,14 +81,13 @@ def _tabulate(
     table = np.zeros((len(error), STEP + width + width * width))
     inverse, side = np.zeros((width, width + 1)), width + 1
     for k in range(len(error)):
-        at = k * side * side
-        rss, logdet = triangles[at + side * side - 1], logdets[k] + count_logdet
+        rss, logdet = totals[k, side * side], totals[k, 0] + count_logdet
         if num_within:
             rss += within_ss / error[k]
             logdet += num_within * math.log(error[k])
         reml_logdet = logdet + design_logdet
         for i in range(width):
-            reml_logdet += math.log(triangles[at + i * side + i])
+            reml_logdet += math.log(totals[k, 1 + i * side + i])
         if not math.isfinite(reml_logdet + math.log(rss)):
             table[k, LLF] = table[k, REML_LLF] = -math.inf
             continue
@@ -104,14 +101,14 @@ def _tabulate(
         for i in range(width - 1, -1, -1):  # The unit triangle's inverse; it ends in -β.
             inverse[i, i] = 1.0
             for j in range(i + 1, side):
-                inverse[i, j] = -triangles[at + i * side + j]
+                inverse[i, j] = -totals[k, 1 + i * side + j]
                 for m in range(i + 1, min(j, width)):
-                    inverse[i, j] -= triangles[at + i * side + m] * inverse[m, j]
+                    inverse[i, j] -= totals[k, 1 + i * side + m] * inverse[m, j]
             table[k, STEP + i] = -inverse[i, width]
             for j in range(i, width):
                 total = 0.0
                 for m in range(j, width):
-                    total += inverse[i, m] * inverse[j, m] / triangles[at + m * side + m]
+                    total += inverse[i, m] * inverse[j, m] / totals[k, 1 + m * side + m]
                 table[k, STEP + width + i * width + j] = total
                 table[k, STEP + width + j * width + i] = total
     return table

@@ -95,8 +95,8 @@ def test_each_lane_has_its_own_theta():
     structure = Structure(graph, graph.tips, PROCESSES["ou"](), "file")
     theta = np.column_stack([np.linspace(0, 3, 7), np.linspace(2, 0.1, 7), np.zeros(7)])
     y = np.random.default_rng(0).normal(size=(12, 1))
-    logdets, sums = sweep(structure.plan, *structure.equations(theta)[:2], y)
-    for (tau, alpha, _), logdet, total in zip(theta, logdets, sums, strict=False):
+    totals = sweep(structure.plan, *structure.equations(theta)[:2], y)
+    for (tau, alpha, _), (logdet, total) in zip(theta, totals, strict=False):
         v = oracle.covariance(graph, graph.tips, tau, "ou", alpha)
         assert logdet == pytest.approx(np.linalg.slogdet(v)[1])
         assert total == pytest.approx((y.T @ np.linalg.solve(v, y)).item())
