@@ -14,6 +14,7 @@ from ete_netreg.arrays import Floats, Ints, kernel
 from ete_netreg.covariance.lanes import LANES, any_positive, gather, if_positive, load, splat, store
 from ete_netreg.covariance.plan import Plan, make_plan
 from ete_netreg.covariance.processes import Edges, Process
+from ete_netreg.covariance.splitting import saves_time, split_plan
 from ete_netreg.covariance.validity import prune_for_fit, require_agreeing_paths
 from ete_netreg.errors import NetregError, NetworkError
 from ete_netreg.network.graph import Graph
@@ -22,6 +23,9 @@ from ete_netreg.options import checked_number
 TAU, VALUE, SHARE = range(3)
 NEUTRAL_TAU = 0.5
 TAU_BOUNDS = (0.0, 10.0)
+
+# With fewer edges, a whole sweep costs less than keeping track of two stages.
+_FEWEST_TO_SPLIT = 500
 
 
 class Equations(NamedTuple):
@@ -60,6 +64,18 @@ class Structure:
     def plan(self) -> Plan:
         return self.plan_given(len(self.tips))
 
+    @cached_property
+    def hybrid_edges(self) -> Ints:
+        return np.flatnonzero(self.gamma >= 0)
+
+    @cached_property
+    def stages(self) -> tuple[Plan, Plan] | None:
+        """The plan's steps that τ does not reach and the others, if that saves a search time."""
+        if not self.graph.tags or self.graph.num_edges < _FEWEST_TO_SPLIT:
+            return None
+        early, late = split_plan(self.plan, self.hybrid_edges)
+        return (early, late) if saves_time(early, late) else None
+
     def plan_given(self, num_observed: int) -> Plan:
         """The plan when only the first taxa have data."""
         graph = self.graph
@@ -73,11 +89,18 @@ class Structure:
             raise NetregError(f"{process.parameter} needs a value here, as in nr.{kind}(0.5).")
         return np.array([[checked_tau(tau), process.value or 0.0, 0.0]])
 
-    def equations(self, theta: Floats, counts: Floats | None = None) -> Equations:
+    def terms(self, theta: Floats) -> list[Floats]:
+        """w, d and the crown's and the tips' variances: matrices with a row per θ, whose
+        sides may be 1 where all entries are the same."""
+        return self._fixed_terms or self._terms(theta[:, VALUE, None])
+
+    def equations(
+        self, theta: Floats, counts: Floats | None = None, terms: list[Floats] | None = None
+    ) -> Equations:
         """The equations at each row of `theta`, for tips that average `counts` rows each."""
-        weight, spread, crown, extra = self._fixed_terms or self._terms(theta[:, VALUE, None])
+        weight, spread, crown, extra = terms or self.terms(theta)
         graph, counts = self.graph, _ONE if counts is None else counts
-        parts = _assemble(
+        parts = assemble(
             theta,
             weight,
             spread,
@@ -93,8 +116,6 @@ class Structure:
         return Equations(*parts)
 
     def _terms(self, values: Any) -> list[Floats]:
-        """w, d and the crown's and the tips' variances: matrices with a row per value, whose
-        sides may be 1 where all entries are the same."""
         process, edges = self.process, self.edges
         if not process.vectorized and isinstance(values, np.ndarray):
             each = [self._terms(value) for value in values[:, 0].tolist()]
@@ -166,7 +187,7 @@ def _edges(graph: Graph, tips: Ints) -> Edges:
 
 
 @kernel
-def _assemble(
+def assemble(
     theta: Floats,
     weight: Floats,
     spread: Floats,

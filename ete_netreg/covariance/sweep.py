@@ -23,6 +23,18 @@ _FROM_SCRATCH = np.empty((1, 0))
 # On a large network, what a step reads is asked for this many steps before it.
 _AHEAD, _MANY_STEPS = 24, 50_000
 
+# Edges times θ per sweep: few enough to stay in the processor's cache.
+_CELLS = 2**15
+_ALL = [slice(None)]
+
+
+def batches(count: int, num_edges: int) -> list[slice]:
+    """How to divide `count` values of θ among sweeps."""
+    size = LANES * (_CELLS // (LANES * num_edges)) or LANES
+    if 0 < count <= size:  # Small fits ask this often.
+        return _ALL
+    return [slice(first, first + size) for first in range(0, count, size)]
+
 
 def sweep(
     plan: Plan,

@@ -140,7 +140,7 @@ class Estimate:
 
 def estimate(structure: Structure, sample: Sample, settings: Settings) -> Estimate:
     """Maximise the likelihood over the parameters that are free and that the data inform."""
-    likelihood = Likelihood(structure, sample, settings.reml)
+    likelihood = Likelihood(structure, sample, settings.reml, varies_tau=settings.tau is None)
     base, axes, uninformed = _free_axes(likelihood, settings)
     surface = Surface(likelihood, base, axes)
     if surface.has_singular and (usable := surface.usable_axes()) != axes:

@@ -17,8 +17,8 @@ import numpy as np
 from ete_netreg.arrays import Floats, Ints, kernel
 from ete_netreg.covariance.plan import Plan, make_plan
 from ete_netreg.covariance.structure import Structure
-from ete_netreg.covariance.sweep import sweep
-from ete_netreg.regression.likelihood import LLF, REML_LOGDET, Likelihood, batches
+from ete_netreg.covariance.sweep import batches, sweep
+from ete_netreg.regression.likelihood import LLF, REML_LOGDET, Likelihood
 from ete_netreg.regression.surface import Surface
 
 _SPACING = 2e-4

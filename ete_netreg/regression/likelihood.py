@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from ete_netreg.arrays import Floats, kernel
-from ete_netreg.covariance.lanes import LANES
+from ete_netreg.covariance.staging import StagedSweep
 from ete_netreg.covariance.structure import Structure
-from ete_netreg.covariance.sweep import sweep
+from ete_netreg.covariance.sweep import batches, sweep
 from ete_netreg.regression.sample import Sample
 
 # The columns of a table of fits, which has one row per θ. LLF is ML's or REML's, as asked.
@@ -15,19 +15,13 @@ from ete_netreg.regression.sample import Sample
 # on the design's basis, then their (X'V⁻¹X)⁻¹. Where V is singular both llf are -inf.
 LLF, REML_LLF, RSS, LOGDET, REML_LOGDET, ERROR, STEP = range(7)
 
-# Edges times θ per sweep: few enough to stay in the processor's cache.
-_CELLS = 2**15
-
-
-def batches(count: int, num_edges: int) -> list[slice]:
-    size = LANES * max(_CELLS // (LANES * num_edges), 1)
-    return [slice(first, first + size) for first in range(0, count, size)]
-
 
 class Likelihood:
-    """One sample under one covariance structure."""
+    """One sample under one covariance structure. `varies_tau` only makes a search for τ quick."""
 
-    def __init__(self, structure: Structure, sample: Sample, reml: bool) -> None:
+    def __init__(
+        self, structure: Structure, sample: Sample, reml: bool, varies_tau: bool = False
+    ) -> None:
         self.structure, self.sample, self.reml = structure, sample, reml
         rows = sample.rows
         self.counts = rows.counts if rows.num_within else None
@@ -35,15 +29,17 @@ class Likelihood:
         #: What the residual sum of squares is divided by to estimate σ².
         self.divisor = self.num_rows - sample.width * reml
         self._count_logdet = float(np.log(rows.counts).sum()) if rows.num_within else 0.0
+        stages = structure.stages if varies_tau else None
+        self._staged = stages and StagedSweep(structure, stages, sample.columns, self.counts)
 
     def fits(self, theta: Floats) -> Floats:
         """The table of fits at the rows of `theta`."""
-        num_edges = len(self.structure.gamma)
-        if len(theta) <= LANES or len(theta) * num_edges <= _CELLS:
+        if self._staged:
+            return self.tabulate(*self._staged.run(theta))
+        parts = batches(len(theta), len(self.structure.gamma))
+        if len(parts) <= 1:
             return self._fits(theta)
-        return np.concatenate(
-            [self._fits(theta[batch]) for batch in batches(len(theta), num_edges)]
-        )
+        return np.concatenate([self._fits(theta[batch]) for batch in parts])
 
     def _fits(self, theta: Floats) -> Floats:
         coefficient, variance, error = self.structure.equations(theta, self.counts)
