@@ -11,6 +11,7 @@ from ete_netreg.formats.annotations import is_number
 from ete_netreg.formats.written import WrittenTree
 from ete_netreg.network.building import from_edges
 from ete_netreg.network.graph import Graph, complete_gammas
+from ete_netreg.network.lookup import first_equal
 
 
 def join_copies(tree: WrittenTree) -> Graph:
@@ -53,11 +54,11 @@ def unfold(graph: Graph) -> WrittenTree:
 
 def check_tip_names(graph: Graph, where: Callable[[int], str] = lambda node: "") -> None:
     """Refuse two tips of one name, and a nameless tip among named ones."""
-    distinct = set(graph.tip_names)
-    if distinct == {""} or (len(distinct) == len(graph.tips) and "" not in distinct):
+    names = graph.tip_names
+    if not any(names) or (all(names) and (first_equal(names) == np.arange(len(names))).all()):
         return
     seen = set()
-    for tip, name in zip(graph.tips.tolist(), graph.tip_names, strict=True):
+    for tip, name in zip(graph.tips.tolist(), names, strict=True):
         if not name:
             raise NetworkError(f"A tip has no name{where(tip)}. Name it, or remove it.")
         if name in seen:

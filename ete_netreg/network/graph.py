@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -61,8 +62,7 @@ class Graph:
 
     @cached_property
     def tip_names(self) -> list[str]:
-        names = self.names
-        return [names[tip] for tip in self.tips.tolist()]
+        return list(compress(self.names, self.is_tip.tobytes()))
 
     @cached_property
     def parent_edges(self) -> dict[int, list[int]]:

@@ -12,7 +12,7 @@ from ete_netreg.arrays import Bools, Ints
 from ete_netreg.errors import DataError, NetregError, listing, warn
 from ete_netreg.names import name_key
 from ete_netreg.network.graph import Graph
-from ete_netreg.network.lookup import positions
+from ete_netreg.network.lookup import exact_positions, positions, with_respelled
 
 
 @dataclass(frozen=True, repr=False)
@@ -67,7 +67,11 @@ def as_text(name: Any) -> str:
 
 def texts(names: Any) -> list[str]:
     names = names.tolist() if hasattr(names, "tolist") else list(names)
-    return names if set(map(type, names)) == {str} else [as_text(name) for name in names]
+    try:
+        "".join(names)  # The quickest way to see that all are text.
+    except TypeError:
+        return [as_text(name) for name in names]
+    return names
 
 
 def row_names(
@@ -83,8 +87,10 @@ def row_names(
     tips, index = graph.tip_names, data.index
     has_names = index.nlevels == 1 and (index.name is not None or index.dtype.kind not in "iu")
     in_index = texts(index) if has_names else []
+    # The first few names nearly always settle it.
     if in_index and (
-        not set(tips).isdisjoint(in_index) or positions(in_index, tips, many=True).max() >= 0
+        any(name in tips for name in in_index[:5] if name)
+        or positions(in_index, tips, many=True).max() >= 0
     ):
         return in_index
 
@@ -122,29 +128,27 @@ class Matching:
         if unmatched not in ("warn", "raise", "drop"):
             raise NetregError(f'unmatched must be "warn", "raise" or "drop", not {unmatched!r}.')
         self.graph, self.names, self.unmatched = graph, names, unmatched
-        self.tip = positions(names, graph.tip_names, many=True)
-        if "" in names:
-            self.tip[[not name for name in names]] = -1
+        self._exact = exact_positions(names, graph.tip_names)
+        self.tip = with_respelled(self._exact, names, graph.tip_names, many=True)
 
     def report(self, rows: Ints) -> Match:
         """What using just `rows` amounts to."""
         tip_names, tip, names = self.graph.tip_names, self.tip, self.names
-        taxa = list(dict.fromkeys([tip_names[at] for at in tip[rows].tolist()]))
-        if taxa == names and len(taxa) == len(tip_names):
-            return Match(taxa, len(taxa), [], [], [], {})
+        is_exact = len(rows) == len(names) == len(tip_names) and self._exact.min() >= 0
+        if is_exact and np.bincount(tip).max() == 1:
+            return Match(names, len(names), [], [], [], {})
         is_left_out = tip >= 0
         has_row = np.bincount(tip[is_left_out], minlength=len(tip_names))
         is_left_out[rows] = False
         return Match(
-            taxa,
+            [tip_names[at] for at in pd.unique(tip[rows]).tolist()],
             len(tip_names),
             [tip_names[at] for at in np.flatnonzero(has_row == 0).tolist()],
             list(dict.fromkeys(names[row] or "(no name)" for row in np.flatnonzero(tip < 0))),
             list(dict.fromkeys(tip_names[at] for at in tip[is_left_out].tolist())),
             {
-                name: tip_names[at]
-                for name, at in zip(names, tip.tolist(), strict=True)
-                if at >= 0 and name != tip_names[at]
+                names[row]: tip_names[tip[row]]
+                for row in np.flatnonzero(tip != self._exact).tolist()
             },
         )
 

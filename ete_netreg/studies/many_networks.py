@@ -4,12 +4,12 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ete_netreg.covariance.processes import Process
 from ete_netreg.errors import FitError, NetworkError, listing, warn
 from ete_netreg.network.graph import Graph
+from ete_netreg.network.lookup import exact_positions
 from ete_netreg.network.sources import read_graphs
 from ete_netreg.parallel import run_tasks
 from ete_netreg.regression.estimation import Estimate, Settings, estimate
@@ -117,10 +117,8 @@ def _fit_batch(
     for number, graph in enumerate(graphs, first):
 
         def fit(graph: Graph = graph) -> Estimate:
-            node = dict(zip(graph.tip_names, graph.tips.tolist(), strict=True))
-            return estimate(
-                settings.structure(graph, np.array([node[name] for name in taxa])), sample, settings
-            )
+            tips = graph.tips[exact_positions(taxa, graph.tip_names)]
+            return estimate(settings.structure(graph, tips), sample, settings)
 
         records += [
             {"network": number, **own} for own in fit_records(fit, sample.design.names, cov_type)
