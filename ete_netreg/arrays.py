@@ -1,6 +1,6 @@
-"""Names for the array types, and the decorator that compiles loops over them."""
+"""Names for the array types, the decorator that compiles loops over them, and list indexing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeAlias, TypeVar
 
 import numpy as np
@@ -11,6 +11,12 @@ Ints: TypeAlias = NDArray[np.int64]
 Bools: TypeAlias = NDArray[np.bool_]
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
+_Item = TypeVar("_Item")
+
+
+def picked(items: Sequence[_Item], indexes: Ints) -> list[_Item]:
+    """``items[indexes]`` for a list, without making an int object of each index."""
+    return np.fromiter(items, object, len(items))[indexes].tolist()
 
 
 def kernel(function: _Function, *, fuse: bool = False) -> _Function:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ete_netreg.arrays import Floats, Ints
+from ete_netreg.arrays import Floats, Ints, kernel, picked
 from ete_netreg.errors import NetworkError, listing
 from ete_netreg.network.graph import Graph, complete_gammas
 
@@ -51,7 +51,7 @@ def from_edges(
     source = np.concatenate([major, minor])
     position = np.argsort(source)
     graph = Graph(
-        names=[names[node] for node in child[major].tolist()],
+        names=picked(names, child[major]),
         parent=number[parent[source]],
         child=number[child[source]],
         length=length[source],
@@ -65,17 +65,22 @@ def from_edges(
     return graph, source
 
 
+@kernel
 def _preorder(parent: Ints, child: Ints, edges: Ints, num_nodes: int) -> Ints:
-    # Linked by number: a list per node would keep the garbage collector busy.
-    first_below, next_beside = [-1] * (num_nodes + 1), [-1] * len(parent)
-    for edge, node in zip(edges[::-1].tolist(), parent[edges[::-1]].tolist(), strict=True):
-        next_beside[edge], first_below[node] = first_below[node], edge
-    order, stack, lower_end = [], [first_below[-1]], child.tolist()
-    while stack:
-        if (edge := stack.pop()) >= 0:
-            order.append(edge)
-            stack += next_beside[edge], first_below[lower_end[edge]]
-    return np.array(order, dtype=np.int64)
+    """Those of `edges` that the root reaches. The lists of siblings count from 1: 0 is none."""
+    first_below, next_beside = np.zeros(num_nodes + 1, np.int64), np.zeros(len(parent), np.int64)
+    for position in range(len(edges) - 1, -1, -1):
+        edge = edges[position]
+        next_beside[edge], first_below[parent[edge]] = first_below[parent[edge]], edge + 1
+    order, stack = np.zeros(len(edges), np.int64), np.zeros(len(edges) + 2, np.int64)
+    stack[0], size, count = first_below[-1], 1, 0
+    while size:
+        size -= 1
+        if stack[size]:
+            order[count] = edge = stack[size] - 1
+            stack[size], stack[size + 1] = next_beside[edge], first_below[child[edge]]
+            size, count = size + 2, count + 1
+    return order[:count]
 
 
 def _tag_all(hybrids: Mapping[int, object], tags: Mapping[int, str]) -> dict[int, str]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ete_netreg.arrays import Bools, Floats, Ints, kernel
+from ete_netreg.arrays import Bools, Floats, Ints, kernel, picked
 from ete_netreg.network.graph import Graph
 
 
@@ -41,9 +41,9 @@ def subgraph(graph: Graph, source: Ints, number: Ints, parent: Ints, length: Flo
     """The edges `source` with new parents and lengths. `number` is each old edge's new, or -1."""
     gamma = graph.gamma[source]
     gamma[0] = np.nan
-    nodes = source[: source.searchsorted(graph.num_nodes)].tolist()
+    nodes = source[: source.searchsorted(graph.num_nodes)]
     return Graph(
-        names=list(map(graph.names.__getitem__, nodes)),
+        names=picked(graph.names, nodes),
         parent=parent,
         child=number[graph.child[source]],
         length=length,

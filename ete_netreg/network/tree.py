@@ -171,8 +171,7 @@ class Network(LayeredTree):
                 f"{len(hybrids)} hybrids display over {MAX_DISPLAYED_TREES:,} trees, the limit for "
                 "a list. Take them one at a time from iter_displayed_trees()."
             )
-        with collector_paused():
-            return list(self.iter_displayed_trees())
+        return list(self.iter_displayed_trees())
 
     def covariance(
         self, tau: float = 0.5, process: Any = "bm", inheritance: str = "file"

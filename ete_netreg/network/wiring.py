@@ -4,9 +4,13 @@ import gc
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import islice
+from math import nan
 from typing import Any
 
-from ete_netreg.arrays import Ints
+import numpy as np
+
+from ete_netreg.arrays import Ints, picked
 from ete_netreg.network.graph import Graph
 from ete_netreg.network.layer import HYBRID_FEATURES, Links, MinorEdge
 
@@ -19,13 +23,16 @@ _RESERVED = STRUCTURE | {"_img_style", "_faces"}
 
 def grow(root: Any, graph: Graph) -> list[Any]:
     """Make a lone node the root of a new network. Return the nodes in the graph's order."""
+    # The collector scans what is new as soon as it resumes. That is quickest while all is blank.
     with collector_paused():
-        nodes = [root, *_blank_nodes(type(root), graph.names[1:])]
-        root.name, root.dist, root.support = graph.names[0], graph.length[0], graph.support[0]
-        _connect(nodes, graph)
-        for edge, features in graph.features.items():
-            if edge < graph.num_nodes:
-                _annotate(nodes[edge], features)
+        nodes = [root, *_blank_nodes(type(root), graph.num_nodes - 1)]
+    for node, name in zip(nodes, graph.names, strict=True):
+        node.name = name
+    root.dist, root.support = graph.length[0], graph.support[0]
+    _connect(nodes, graph)
+    for edge, features in graph.features.items():
+        if edge < graph.num_nodes:
+            _annotate(nodes[edge], features)
     return nodes
 
 
@@ -49,7 +56,7 @@ def rewire(old_nodes: list[Any], graph: Graph, source: Ints) -> list[Any]:
         if above and above.incoming:
             root._links = Links(above.tag, above.gamma, above.incoming)
         nodes = [root] + [
-            old_nodes[old] if old > 0 else _blank_nodes(type(root), [""])[0]
+            old_nodes[old] if old > 0 else _blank_nodes(type(root), 1)[0]
             for old in source[1:].tolist()
         ]
         _connect(nodes, graph)
@@ -68,26 +75,25 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _blank_nodes(kind: Any, names: Any) -> list[Any]:
+def _blank_nodes(kind: Any, count: int) -> list[Any]:
     nodes = []
-    for name in names:  # ETE's constructor takes several times as long.
+    for _ in range(count):  # ETE's constructor takes several times as long.
         node = object.__new__(kind)
         node._children = []
         node._up = node._dist = node._support = node._img_style = node._features = None
-        node.name = name
+        node.name = ""
         nodes.append(node)
     return nodes
 
 
 def _connect(nodes: list[Any], graph: Graph) -> None:
-    parents, lengths, supports = (
-        graph.parent.tolist(),
-        graph.length.tolist(),
-        graph.support.tolist(),
-    )
-    for index in range(1, len(nodes)):
-        node, parent = nodes[index], nodes[parents[index]]
-        node._up, node._dist, node._support = parent, lengths[index], supports[index]
+    parents, lengths = picked(nodes, graph.parent), graph.length.tolist()
+    # Most networks have no supports, and one NaN does for all.
+    supports = [nan] * len(lengths) if np.isnan(graph.support).all() else graph.support.tolist()
+    for node, parent, length, support in islice(
+        zip(nodes, parents, lengths, supports, strict=False), 1, None
+    ):
+        node._up, node._dist, node._support = parent, length, support
         parent._children.append(node)
     if graph.unrooted != nodes[0]._unrooted:
         nodes[0]._unrooted = graph.unrooted
@@ -97,12 +103,12 @@ def _connect(nodes: list[Any], graph: Graph) -> None:
         links.tag, links.gamma = graph.tags[index], float(graph.gamma[major])
         hybrid.features |= HYBRID_FEATURES
         for edge in minor:
-            donor, gamma = nodes[parents[edge]], float(graph.gamma[edge])
+            donor, gamma = parents[edge], float(graph.gamma[edge])
             features = dict(graph.features.get(edge, {}))
             record = MinorEdge(donor, hybrid, lengths[edge], gamma, supports[edge], features)
             links.incoming.append(record)
             _links_of(donor).outgoing.append(record)
-    _hide_dead_ends({nodes[donor] for donor in parents[len(nodes) :]})
+    _hide_dead_ends(set(parents[len(nodes) :]))
 
 
 def _hide_dead_ends(donors: set[Any]) -> None:

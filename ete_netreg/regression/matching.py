@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ete_netreg.arrays import Bools, Ints
+from ete_netreg.arrays import Bools, Ints, picked
 from ete_netreg.errors import DataError, NetregError, listing, warn
 from ete_netreg.names import name_key
 from ete_netreg.network.graph import Graph
@@ -141,7 +141,7 @@ class Matching:
         has_row = np.bincount(tip[is_left_out], minlength=len(tip_names))
         is_left_out[rows] = False
         return Match(
-            [tip_names[at] for at in pd.unique(tip[rows]).tolist()],
+            picked(tip_names, pd.unique(tip[rows])),
             len(tip_names),
             [tip_names[at] for at in np.flatnonzero(has_row == 0).tolist()],
             list(dict.fromkeys(names[row] or "(no name)" for row in np.flatnonzero(tip < 0))),

@@ -1,8 +1,10 @@
 """Random trees and networks, as graphs."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from ete_netreg.arrays import Floats, Ints, kernel
+from ete_netreg.arrays import Bools, Floats, Ints, kernel
 from ete_netreg.errors import LimitError, NetregError, listing
 from ete_netreg.formats.newick_reader import MAX_NODES
 from ete_netreg.network.building import from_edges
@@ -40,9 +42,8 @@ def tree_graph(
     parent, age = _tree_of_splits(ages if height is None else ages * (height / ages.max()))
     length = age[parent] - age
     length[0] = 0.0
-    numbers = iter(range(1, size + 1))
-    names = ["" if is_split else f"t{next(numbers)}" for is_split in (age > 0).tolist()]
-    return Graph.from_tree(names, parent, length)
+    is_tip = age == 0
+    return Graph.from_tree(_tip_names(is_tip * is_tip.cumsum()), parent, length)
 
 
 def network_graph(
@@ -54,41 +55,18 @@ def network_graph(
     times = rng.exponential(1 / np.arange(2.0, size + 1)).cumsum()
     times *= 1.0 if height is None else height / times[-1]
     picks = rng.random((size - 2, 2))
-    shares = iter(
-        (rng.uniform(0.1, 0.9, hybrids) if gamma is None else np.full(hybrids, gamma)).tolist()
-    )
-    # Node i is the lower end of edge i. Each living lineage is listed by the node above it.
-    parent, time, gammas, living = [-1], [0.0], [np.nan], [0, 0]
-    second_parents: list[tuple[int, int, float]] = []
+    shares = rng.uniform(0.1, 0.9, hybrids) if gamma is None else np.full(hybrids, gamma)
+    parent, child, depth, gammas = _lineages(is_cross, times, picks, shares)
+    blanks = [""] * (len(depth) - 1)
+    graph, source = from_edges(blanks, parent, child, depth[child] - depth[parent], gamma=gammas)
+    numbers = child[source[: len(blanks)]] - (len(blanks) - size - 1)
+    # Named in the graph's order, the names lie in memory as every later pass reads them.
+    return replace(graph, names=_tip_names(numbers))
 
-    def add_node(above: int, now: float, share: float = np.nan) -> int:
-        parent.append(above)
-        time.append(now)
-        gammas.append(share)
-        return len(parent) - 1
 
-    for crosses, now, (first, second) in zip(
-        is_cross.tolist(), times.tolist(), picks.tolist(), strict=False
-    ):
-        one = int(first * len(living))
-        newest = living[one] = add_node(living[one], now)
-        if crosses:
-            other, share = (one + 1 + int(second * (len(living) - 1))) % len(living), next(shares)
-            living[other] = add_node(living[other], now)
-            newest = add_node(newest, now, share)
-            second_parents.append((living[other], newest, 1 - share))
-        living.append(newest)
-    names = [""] * len(parent) + [f"t{number + 1}" for number in range(size)]
-    for above in living:
-        add_node(above, times[-1])
-
-    parents = np.array(parent + [edge[0] for edge in second_parents])
-    children = np.array([*range(len(parent)), *(edge[1] for edge in second_parents)])
-    depth = np.array([*time, 0.0])  # The last entry is for the root's parent, -1.
-    all_gammas = np.array(gammas + [edge[2] for edge in second_parents])
-    return from_edges(names, parents, children, depth[children] - depth[parents], gamma=all_gammas)[
-        0
-    ]
+def _tip_names(numbers: Ints) -> list[str]:
+    """t1, t2, … for the numbers above 0, and no name for the rest."""
+    return [f"t{number}" if number > 0 else "" for number in numbers.tolist()]
 
 
 def _check_size(num_nodes: int) -> None:
@@ -138,3 +116,36 @@ def _tree_of_splits(ages: Floats) -> tuple[Ints, Floats]:
             stack[size], stack[size + 1] = right[node], left[node]
             size += 2
     return parent, ordered
+
+
+@kernel
+def _lineages(
+    is_cross: Bools, times: Floats, picks: Floats, shares: Floats
+) -> tuple[Ints, Ints, Floats, Floats]:
+    """Each edge's ends, each node's depth and each edge's γ. The tips are the last nodes.
+
+    Node i is the lower end of edge i, and the hybrids' second edges follow.
+    """
+    size = len(times) + 1
+    num_nodes = 2 * size - 1 + 2 * len(shares)
+    parent, child = np.zeros(num_nodes + len(shares), np.int64), np.arange(num_nodes + len(shares))
+    depth = np.zeros(num_nodes + 1)  # The last entry is for the root's parent.
+    gamma = np.full(len(parent), np.nan)
+    living = np.zeros(size, np.int64)  # Each living lineage is listed by the node above it.
+    parent[0], node, second = -1, 0, num_nodes
+    for event in range(size - 2):
+        count, node = event + 2, node + 1
+        one = int(picks[event, 0] * count)
+        parent[node], depth[node], living[one] = living[one], times[event], node
+        if is_cross[event]:
+            other = (one + 1 + int(picks[event, 1] * (count - 1))) % count
+            donor, node = node + 1, node + 2
+            parent[donor], living[other] = living[other], donor
+            depth[donor] = depth[node] = times[event]
+            parent[node], gamma[node] = living[one], shares[second - num_nodes]
+            parent[second], child[second], gamma[second] = donor, node, 1 - gamma[node]
+            second += 1
+        living[count] = node
+    for tip in range(size):
+        parent[node + 1 + tip], depth[node + 1 + tip] = living[tip], times[-1]
+    return parent, child, depth, gamma
