@@ -59,7 +59,7 @@ def make_plan(parent: Ints, child: Ints, num_nodes: int, observed: Ints) -> Plan
         turn, order, column, most_steps = _arrange(front_start, fronts, start, holds)
     if not len(fronts) or most_steps * _STEP_BYTES > MAX_PLAN_BYTES:
         raise LimitError(
-            "The network is too tangled: the plan for its fit would pass the limit of 4 GB. "
+            "The network is too tangled: the plan for its fit could pass the limit of 4 GB. "
             "Prune it to fewer taxa, or drop its weakest reticulations."
         )
     steps = np.empty((most_steps, 5), np.int32)
@@ -125,8 +125,6 @@ def _arrange(
         weight[above] += weight[front]
         if weight[front] > heaviest[above]:
             heaviest[above] = weight[front]
-        if above < num_fronts:
-            most_steps += (end - first - 1) * (front_start[above + 1] - front_start[above])
     for node in range(num_nodes):
         front = _first_front(node, start, holds, turn)
         most_steps += front_start[front + 1] - front_start[front]
@@ -142,6 +140,9 @@ def _arrange(
         else:
             begin[front] = begin[above] + filled[above]
             filled[above] += weight[front]
+            if above < num_fronts:  # The first branch's rows find their places free; these may not.
+                handed = front_start[front + 1] - front_start[front] - 1
+                most_steps += handed * (front_start[above + 1] - front_start[above])
         filled[front] = heaviest[front]
         order[begin[front] + weight[front] - 1] = front
         for position in range(front_start[front] + 1, front_start[front + 1]):
@@ -188,6 +189,11 @@ def _schedule(
     last, width = np.zeros(num_nodes, np.int64), np.zeros(num_nodes, np.int64)
     free, num_free = np.zeros(num_nodes, np.int64), 0
     count = num_slots = num_columns = 0
+    widest = np.zeros(len(fronts), np.int64)  # The columns of a member and of those after it.
+    for front in order:
+        columns = 0
+        for position in range(front_start[front + 1] - 1, front_start[front] - 1, -1):
+            widest[position] = columns = max(columns, column[fronts[position]] + 1)
 
     for front in order:
         first = handed = front_start[front]
@@ -229,7 +235,7 @@ def _schedule(
                         keeper[position], placed = slot + 1, True
                         break
                     last[slot] = last[kept] = max(last[slot], last[kept])
-                    width[slot] = width[kept] = max(width[slot], width[kept])
+                    width[slot] = width[kept] = min(max(width[slot], width[kept]), widest[position])
                     count = _add(steps, count, MERGE, kept, slot, column[member], width[slot])
             if not placed:
                 count = _add(steps, count, FINISH, slot, slot, slot, slot)

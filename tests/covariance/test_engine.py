@@ -11,6 +11,7 @@ from ete_netreg.covariance.processes import BM, PROCESSES
 from ete_netreg.covariance.structure import Structure
 from ete_netreg.covariance.sweep import sweep
 from ete_netreg.network.sources import as_graph
+from ete_netreg.studies.generators import random_network
 from tests import oracle
 
 VALUES = {
@@ -88,6 +89,17 @@ def test_dense_matrix_follows_the_definition(case):
     matrix = covariance_frame(graph, tau, PROCESSES[name](value), "file").to_numpy()
     assert matrix == pytest.approx(oracle.covariance(graph, graph.tips, tau, name, value), rel=1e-9)
     assert (matrix == matrix.T).all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_tangled_network_agrees_with_dense_algebra_within_its_bound_on_steps(seed):
+    graph = as_graph(random_network(90, 80, seed=seed))
+    structure, factor = factorise(graph, graph.tips, 0.8, "lambda", 0.9)
+    v = oracle.covariance(graph, graph.tips, 0.8, "lambda", 0.9)
+    assert structure.plan.num_columns > 10
+    assert len(structure.plan.steps) < len(structure.plan.steps.base)
+    assert factor.logdet == pytest.approx(np.linalg.slogdet(v)[1])
+    assert factor.precision_diagonal() == pytest.approx(np.diag(np.linalg.inv(v)))
 
 
 def test_each_lane_has_its_own_theta():

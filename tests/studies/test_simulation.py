@@ -105,6 +105,7 @@ def test_networks_are_time_consistent(tips, hybrids, seed):
     network = nr.random_network(tips, hybrids, height=3, seed=seed)
     graph = as_graph(network)
     assert (len(network), len(network.hybrids)) == (tips, hybrids)
+    assert sorted(filter(None, graph.names)) == sorted(f"t{i + 1}" for i in range(tips))
     assert graph.depth[graph.tips] == pytest.approx(3)
     assert (graph.depth[graph.parent] + graph.length)[1:] == pytest.approx(
         graph.depth[graph.child[1:]]
