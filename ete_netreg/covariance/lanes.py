@@ -2,7 +2,7 @@
 
 The engine runs four values of θ through each step. Numba does not vectorise loops that
 short, so the vector is spelled out here; LLVM maps it onto whatever the processor has.
-`Lanes` take ``+ - * /`` and ``abs``, and exist only inside kernels.
+`Lanes` take ``+ - * /`` and ``abs``, and exist only inside kernels. numba has no `prefetch` either.
 """
 
 import operator
