@@ -1,6 +1,7 @@
 """Matching a table's rows to a network's tips, by name and never by position."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,8 @@ from ete_netreg.errors import DataError, NetregError, listing, warn
 from ete_netreg.names import name_key
 from ete_netreg.network.graph import Graph
 from ete_netreg.network.lookup import exact_positions, positions, with_respelled
+
+_ACCENTS = re.compile("[\\u0300-\\u036f]")
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,7 +51,7 @@ class Match:
         ]
 
     def near_pairs(self) -> list[tuple[str, str]]:
-        """Unmatched (tip, row) names that differ only in punctuation or in words at one end."""
+        """Unmatched (tip, row) names that differ only in accents, punctuation or end words."""
         if not (self.tips_without_rows and self.rows_without_tips):
             return []
         pairs = _extensions(self.tips_without_rows, self.rows_without_tips)
@@ -103,11 +106,21 @@ def row_names(
     holders = [name for name, tip in found.items() if (tip >= 0).any()]
     if any((found[name] != found[holders[0]]).any() for name in holders):
         raise DataError(f"The columns {listing(holders)} all hold tips' names. Choose with taxon=.")
-    if holders:
+    as_words = [name for name in columns if candidates[name].dtype.kind == "O"]
+    if set(holders) & set(as_words):
         return columns[holders[0]]
-    as_words = [names for name, names in columns.items() if candidates[name].dtype.kind == "O"]
+    if holders:
+        # Counts or ranks match numbered tips by chance, so they need a table without other names.
+        rivals = ["the index"] * bool(in_index) + [name for name in as_words if name not in used]
+        if rivals and holders[0] not in index.names:
+            raise DataError(
+                f"The numbers in the column {holders[0]!r} match tips, and the names in "
+                f"{listing(rivals)} do not. If those numbers name the taxa, choose that column "
+                "with taxon=. If not, translate the tips' names with rename=."
+            )
+        return columns[holders[0]]
     if in_index or as_words:
-        return in_index or as_words[0]  # Matching them says what is wrong.
+        return in_index or columns[as_words[0]]  # Matching them says what is wrong.
     raise DataError(
         f"No column of the table holds the tips' names ({listing(tips, 3)}), and rows are never "
         "matched by position. Put the names in the index, or in a column given as taxon=."
@@ -136,7 +149,7 @@ class Matching:
         tip_names, tip, names = self.graph.tip_names, self.tip, self.names
         is_exact = len(rows) == len(names) == len(tip_names) and self._exact.min() >= 0
         if is_exact and np.bincount(tip).max() == 1:
-            return Match(names, len(names), [], [], [], {})
+            return Match(picked(tip_names, tip), len(tip), [], [], [], {})
         is_left_out = tip >= 0
         has_row = np.bincount(tip[is_left_out], minlength=len(tip_names))
         is_left_out[rows] = False
@@ -144,7 +157,9 @@ class Matching:
             picked(tip_names, pd.unique(tip[rows])),
             len(tip_names),
             [tip_names[at] for at in np.flatnonzero(has_row == 0).tolist()],
-            list(dict.fromkeys(names[row] or "(no name)" for row in np.flatnonzero(tip < 0))),
+            list(
+                dict.fromkeys(names[row].strip() or "(no name)" for row in np.flatnonzero(tip < 0))
+            ),
             list(dict.fromkeys(tip_names[at] for at in tip[is_left_out].tolist())),
             {
                 names[row]: tip_names[tip[row]]
@@ -159,7 +174,7 @@ class Matching:
         near = match.near_pairs() if self.unmatched != "drop" or not len(rows) else []
         if near:
             raise DataError(
-                f"{len(near)} unmatched names look alike: "
+                f"{'Some' if len(near) == 1 else len(near)} unmatched names look alike: "
                 f"{listing(f'tip {tip} and row {row}' for tip, row in near)}. If they are the same "
                 'taxa, name the tips as in the table with rename=; if not, pass unmatched="drop".'
             )
@@ -195,7 +210,8 @@ class Matching:
 
 def _extensions(longer: list[str], shorter: list[str]) -> list[tuple[str, str]]:
     def words(name: str) -> list[str]:
-        return re.findall(r"\w+", name_key(name))
+        unaccented = _ACCENTS.sub("", unicodedata.normalize("NFD", name_key(name)))
+        return re.findall(r"\w+", unaccented)
 
     known = {" ".join(words(name)): name for name in shorter}
     pairs = []

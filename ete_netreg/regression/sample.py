@@ -20,8 +20,9 @@ class Design:
         num_taxa, width = exog.shape
         if num_taxa <= width:
             raise DataError(
-                f"{num_taxa} taxa are too few for {width} coefficients and the variance: "
-                f"at least {width + 1} are needed. Use fewer predictors, or add taxa."
+                f"{num_taxa} {'taxon is' if num_taxa == 1 else 'taxa are'} too few for {width} "
+                f"coefficients and the variance: at least {width + 1} are needed. Use fewer "
+                "predictors, or add taxa."
             )
         self.exog, self.names = exog, list(names)
         self.basis, triangle = np.linalg.qr(exog)

@@ -63,6 +63,28 @@ def test_taxa_come_from_the_named_column_the_index_or_the_only_column_with_tips(
         fitted(table, taxon="name")
 
 
+def test_numbers_name_the_taxa_unasked_only_in_a_table_without_other_names(tmp_path):
+    tree, table = tree_with("12345"), five_taxa().assign(number=[1, 2, 3, 4, 5])
+    table.to_csv(path := tmp_path / "traits.csv", index_label="species")
+    for named in (table, table.reset_index(), table.rename_axis("species"), path):
+        with pytest.raises(nr.DataError, match=r"'number' match tips.*taxon=.*rename="):
+            fitted(named, tree)
+        assert_allclose(fitted(named, tree, taxon="number").params, WHOLE)
+    bare = table.reset_index(drop=True)
+    assert_allclose(fitted(bare, tree).params, WHOLE)
+    assert fitted(bare.assign(group=list("aabab")), tree, "y ~ group").match.taxa == list("12345")
+
+
+def test_a_dropped_accent_is_a_look_alike():
+    with pytest.raises(nr.DataError, match="tip Müller and row Muller"):
+        fitted(five_taxa().set_axis(["Muller", *"BCDE"]), tree_with(["Müller", *"BCDE"]))
+
+
+def test_the_match_lists_the_tips_own_names():
+    index = pd.Index(list(np.array(list("ABCDE"))), dtype=object)
+    assert {type(name) for name in fitted(five_taxa().set_axis(index)).match.taxa} == {str}
+
+
 def test_other_spellings_match_and_are_listed():
     tips = ["Homo_sapiens", "Mus", "Rattus", "Zoë", "E"]
     rows = ["Homo sapiens", "MUS", " Rattus ", unicodedata.normalize("NFD", "Zoë"), "E"]
