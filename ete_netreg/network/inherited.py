@@ -278,7 +278,7 @@ class LayeredTree(LayerNode, Tree):
 
         A hybrid that leads to one of them keeps all its parents. The length of a stem that is
         left above them all goes to this node's `dist`. This node then stands for their common
-        ancestor, whose features it takes over, and whose name if it has none.
+        ancestor, whose support and features it takes over, and whose name if it has none.
         """
         graph, members = structure(self)
         # A node in place of the list stands for its tips, as in ETE.
@@ -290,7 +290,7 @@ class LayeredTree(LayerNode, Tree):
             kept, source = with_stem(kept, graph.depth[crown]), np.append(0, source)
         elif crown:
             self.dist = graph.length[0] + graph.depth[crown]
-            self.name = self.name or members[crown].name
+            self.name, self.support = self.name or members[crown].name, members[crown].support
             own = members[crown].features - NODE_FEATURES - HYBRID_FEATURES
             self.add_features(**{key: getattr(members[crown], key) for key in own})
         rewire(members, kept, source)

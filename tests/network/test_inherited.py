@@ -268,3 +268,9 @@ def test_nothing_recurses_on_a_ladder():
     net.sort_descendants()
     assert len(net.get_cached_content()[net]) == len(net.major_tree()) == 1250
     assert "#H1" in str(net)
+
+
+def test_a_pruned_root_has_the_support_of_the_clade_that_it_stands_for():
+    net = Network("(((A:1,B:1):1,C:2)88:1,D:3)50;")
+    net.prune(["A", "B", "C"])
+    assert net.support == 88
