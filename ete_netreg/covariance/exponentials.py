@@ -65,7 +65,8 @@ def _exponentials(rates: Floats, lengths: Floats, less: float) -> Floats:
 
 @kernel
 def _decay(rates: Floats, growth: Floats) -> Floats:
-    """Return w, and put the variance in the place of `growth`. Both are exact for any rate."""
+    """Return w, and put the variance in the place of `growth`. Neither loses digits to a
+    difference, however small the rate."""
     weights = np.empty(growth.shape)
     for row in range(len(rates)):
         half_time = 0.5 / rates[row]

@@ -1,8 +1,8 @@
-"""A numba type for four floats that the processor handles in one instruction.
+"""Processor instructions that numba lacks: those on four floats at once, and `prefetch`.
 
 The engine runs four values of θ through each step. Numba does not vectorise loops that
 short, so the vector is spelled out here; LLVM maps it onto whatever the processor has.
-`Lanes` take ``+ - * /`` and ``abs``, and exist only inside kernels. numba has no `prefetch` either.
+`Lanes` take ``+ - * /`` and ``abs``, and exist only inside kernels.
 """
 
 import operator

@@ -29,6 +29,8 @@ PIVOT = np.int64(5)  # Set the row aside: front, its unknown's column, the colum
 
 Steps = NDArray[np.int32]
 
+# The sum of the squares of the fronts' sizes. It limits time, and is nearly always reached first.
+MAX_LINKS = 2e8
 MAX_PLAN_BYTES = 4e9
 _STEP_BYTES = 20
 
@@ -52,15 +54,14 @@ class Plan:
 def make_plan(parent: Ints, child: Ints, num_nodes: int, observed: Ints) -> Plan:
     """Plan for edges laid out as in a `Graph`; row ``i`` of the data is at ``observed[i]``."""
     data_row, start, holds, edges = _equations(parent, child, num_nodes, observed)
-    front_start, fronts = minimum_degree(
-        start, holds, num_nodes - len(observed), MAX_PLAN_BYTES / _STEP_BYTES
-    )
+    front_start, fronts = minimum_degree(start, holds, num_nodes - len(observed), MAX_LINKS)
     if len(fronts):
         turn, order, column, most_steps = _arrange(front_start, fronts, start, holds)
     if not len(fronts) or most_steps * _STEP_BYTES > MAX_PLAN_BYTES:
         raise LimitError(
-            "The network is too tangled: the plan for its fit could pass the limit of 4 GB. "
-            "Prune it to fewer taxa, or drop its weakest reticulations."
+            "The network is too tangled: the plan for its fit would pass the limit of 200 million "
+            "links between nodes, or of 4 GB. Prune it to fewer taxa, or drop its weakest "
+            "reticulations."
         )
     steps = np.empty((most_steps, 5), np.int32)
     count, num_slots, num_columns = _schedule(
@@ -106,6 +107,10 @@ def _arrange(
 
     A front hands its rows to the front of its second member. Working through that tree of
     fronts depth first, the heaviest branch first, keeps few rows waiting.
+
+    The bound must hold, as the steps are written unchecked. Each row is started, given its minor
+    parents, and ended. In each front that it enters it is merged at most once per member, except
+    for the rows of the front's first branch, which find their places free.
     """
     num_nodes, num_fronts = len(start) - 1, len(front_start) - 1
     turn = np.zeros(num_nodes, np.int64)
@@ -140,7 +145,7 @@ def _arrange(
         else:
             begin[front] = begin[above] + filled[above]
             filled[above] += weight[front]
-            if above < num_fronts:  # The first branch's rows find their places free; these may not.
+            if above < num_fronts:
                 handed = front_start[front + 1] - front_start[front] - 1
                 most_steps += handed * (front_start[above + 1] - front_start[above])
         filled[front] = heaviest[front]
@@ -235,6 +240,7 @@ def _schedule(
                         keeper[position], placed = slot + 1, True
                         break
                     last[slot] = last[kept] = max(last[slot], last[kept])
+                    # Neither row holds an earlier member any more.
                     width[slot] = width[kept] = min(max(width[slot], width[kept]), widest[position])
                     count = _add(steps, count, MERGE, kept, slot, column[member], width[slot])
             if not placed:

@@ -14,7 +14,7 @@ def split_plan(plan: Plan, edges: Ints) -> tuple[Plan, Plan]:
     `edges` are sorted, and include every parent edge of their nodes. The second plan reads
     the equations of those edges only, numbered from 1 in that order.
     """
-    number = np.zeros(len(plan.steps), np.int64)
+    number = np.zeros(len(plan.steps), np.int64)  # By edge, and each edge has a step.
     number[edges] = np.arange(1, len(edges) + 1)
     steps = plan.steps.copy()
     is_late, num_kept = _separate(steps, plan.num_slots, number)

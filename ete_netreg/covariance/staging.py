@@ -11,11 +11,11 @@ import numpy as np
 
 from ete_netreg.arrays import Floats
 from ete_netreg.covariance.plan import Plan
-from ete_netreg.covariance.structure import SHARE, TAU, Structure, assemble
+from ete_netreg.covariance.structure import ONE_EACH, SHARE, TAU, Structure, assemble
 from ete_netreg.covariance.sweep import batches, sweep
 
 _MOST_KNOWN = 32
-_NO_CROWN, _ONE = np.zeros((1, 1)), np.ones(1)
+_NO_CROWN = np.zeros((1, 1))
 
 #: A θ without its τ.
 Rest = tuple[float, ...]
@@ -88,8 +88,18 @@ class StagedSweep:
     def _late(self, tau: Floats, early: _Early) -> Floats:
         theta = np.zeros((len(tau), 3))
         theta[:, TAU] = tau
-        count = len(self._hybrids)
-        terms = early.weight, early.spread, _NO_CROWN, early.own
-        layout = self._child, count + 1, self._gamma, self._child[1 : count + 1]
-        coefficient, variance, _ = assemble(theta, *terms, *layout, _ONE, 0.0)
+        num_nodes = len(self._hybrids) + 1
+        coefficient, variance, _ = assemble(
+            theta,
+            early.weight,
+            early.spread,
+            crown=_NO_CROWN,
+            extra=early.own,
+            child=self._child,
+            num_nodes=num_nodes,
+            gamma=self._gamma,
+            tips=self._child[1:num_nodes],  # So that each hybrid gets its own variance.
+            counts=ONE_EACH,
+            depth_per_length=0.0,
+        )
         return sweep(self._plans[1], coefficient, variance, self._data, early.totals)[: len(tau)]

@@ -98,8 +98,8 @@ class Structure:
         self, theta: Floats, counts: Floats | None = None, terms: list[Floats] | None = None
     ) -> Equations:
         """The equations at each row of `theta`, for tips that average `counts` rows each."""
+        graph, counts = self.graph, ONE_EACH if counts is None else counts
         weight, spread, crown, extra = terms or self.terms(theta)
-        graph, counts = self.graph, _ONE if counts is None else counts
         parts = assemble(
             theta,
             weight,
@@ -143,7 +143,8 @@ class Structure:
         return matrix
 
 
-_ONE = np.ones(1)
+#: The counts of tips that have one row each.
+ONE_EACH = np.ones(1)
 _CONSTANTS = {0.0: np.zeros((1, 1)), 1.0: np.ones((1, 1))}
 
 
@@ -200,6 +201,7 @@ def assemble(
     counts: Floats,
     depth_per_length: float,
 ) -> tuple[Floats, Floats, Floats]:
+    """The parts of `Equations`, from a process's terms, for edges laid out as in a `Graph`."""
     blocks = -(-len(theta) // LANES)
     coefficient = np.empty((len(child), blocks * LANES))
     variance, error = np.empty((num_nodes, blocks * LANES)), np.zeros(blocks * LANES)

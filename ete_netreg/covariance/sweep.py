@@ -51,8 +51,8 @@ def sweep(
     four. The cross-products come factorised as ``U' D U``, with D on the diagonal of the
     unit triangle U, which keeps them exact where their sums would not be.
 
-    The slots that the plan keeps come last. A sweep over the remaining steps goes on from
-    such rows, given as `earlier`: one per θ, or one for all.
+    If the plan keeps slots, each returned row ends with what they hold. A sweep over the
+    remaining steps goes on from such rows, given as `earlier`: one per θ, or one for all.
 
     If given, `tape` takes four numbers per step and `pivots` one per member of a front,
     for the first θ. `Factor` replays them.
@@ -105,7 +105,7 @@ def _sweep(
             store(work, k, gather(earlier, block * LANES, k) if k < earlier.shape[1] else zero)
         logdet, product = load(work, 0), one
         for step in range(len(steps)):
-            if step < foreseen:
+            if step < foreseen:  # As if that step began a row: to ask for junk is harmless.
                 cell = (steps[step + _AHEAD, 2] * blocks + block) * LANES
                 prefetch(variance, cell)
                 prefetch(coefficient, cell)

@@ -13,7 +13,8 @@ from ete_netreg.names import name_key
 def positions(names: Sequence[str], labels: Iterable[object], *, many: bool = False) -> Ints:
     """Where each name is among the labels: as written, else by a key unique to both; or -1.
 
-    With `many`, several names may lead to one label, as individuals do to their taxon.
+    With `many`, several names may lead to one label, as individuals do to their taxon. A blank
+    name matches nothing, and of equal labels the first counts.
 
     >>> positions(["Mus_musculus", "B", "C"], ["B", "mus musculus"]).tolist()
     [1, 0, -1]

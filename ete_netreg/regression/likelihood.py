@@ -19,6 +19,8 @@ LLF, REML_LLF, RSS, LOGDET, REML_LOGDET, ERROR, STEP = range(7)
 class Likelihood:
     """One sample under one covariance structure. `varies_tau` only makes a search for τ quick."""
 
+    _staged: StagedSweep | None = None
+
     def __init__(
         self, structure: Structure, sample: Sample, reml: bool, varies_tau: bool = False
     ) -> None:
@@ -29,8 +31,8 @@ class Likelihood:
         #: What the residual sum of squares is divided by to estimate σ².
         self.divisor = self.num_rows - sample.width * reml
         self._count_logdet = float(np.log(rows.counts).sum()) if rows.num_within else 0.0
-        stages = structure.stages if varies_tau else None
-        self._staged = stages and StagedSweep(structure, stages, sample.columns, self.counts)
+        if varies_tau and structure.stages:
+            self._staged = StagedSweep(structure, structure.stages, sample.columns, self.counts)
 
     def fits(self, theta: Floats) -> Floats:
         """The table of fits at the rows of `theta`."""

@@ -117,7 +117,7 @@ def _fit_batch(
     for number, graph in enumerate(graphs, first):
 
         def fit(graph: Graph = graph) -> Estimate:
-            tips = graph.tips[exact_positions(taxa, graph.tip_names)]
+            tips = graph.tips[exact_positions(taxa, graph.tip_names)]  # All have the same tips.
             return estimate(settings.structure(graph, tips), sample, settings)
 
         records += [

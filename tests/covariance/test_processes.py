@@ -85,9 +85,10 @@ def test_dense_limit():
         nr.Network(star).covariance()
 
 
-def test_tangled_limit(monkeypatch):
+@pytest.mark.parametrize("limit", ["MAX_LINKS", "MAX_PLAN_BYTES"])
+def test_tangled_limit(monkeypatch, limit):
     network = nr.random_network(400, 300, seed=0)
     data = nr.simulate_traits(network, seed=0)
-    monkeypatch.setattr(plan, "MAX_PLAN_BYTES", 1e6)
+    monkeypatch.setattr(plan, limit, 1e5)
     with pytest.raises(nr.LimitError, match="too tangled"):
         nr.pgls("trait1 ~ 1", data, network)
