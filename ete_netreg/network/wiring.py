@@ -4,6 +4,7 @@ import gc
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from itertools import islice
 from math import nan
 from typing import Any
@@ -30,9 +31,9 @@ def grow(root: Any, graph: Graph) -> list[Any]:
         node.name = name
     root.dist, root.support = graph.length[0], graph.support[0]
     _connect(nodes, graph)
-    for edge, features in graph.features.items():
-        if edge < graph.num_nodes:
-            _annotate(nodes[edge], features)
+    if graph.features:
+        with collector_paused():
+            _annotate(nodes, graph.features)
     return nodes
 
 
@@ -131,8 +132,12 @@ def _links_of(node: Any) -> Links:
     return node._links
 
 
-def _annotate(node: Any, features: Mapping[str, Any]) -> None:
-    for key, value in features.items():
-        while key in _RESERVED or hasattr(type(node), key):
-            key += "_"
-        node.add_feature(key, value)
+def _annotate(nodes: list[Any], features: Mapping[int, Mapping[str, Any]]) -> None:
+    @cache
+    def free_name(key: str) -> str:
+        is_taken = key in _RESERVED or hasattr(type(nodes[0]), key)
+        return free_name(f"{key}_") if is_taken else key
+
+    for index, node in enumerate(nodes):
+        for key, value in features.get(index, {}).items():
+            node.add_feature(free_name(key), value)

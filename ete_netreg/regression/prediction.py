@@ -81,7 +81,7 @@ def annotated_graph(fit: Estimate, on_basis: Floats, observations: Observations)
     """The whole graph, with the fit's values as features."""
     graph, sample = observations.graph, observations.sample
     observed, fitted = sample.rows.means(sample.endog), sample.design.exog @ fit.params
-    values = np.column_stack([observed, fitted, observed - fitted]).tolist()
+    values = zip(observed.tolist(), fitted.tolist(), (observed - fitted).tolist(), strict=True)
     added = _features(observations.taxa, _TIP_FEATURES, values)
     if has_only_intercept(fit):
         nodes, states = ancestors(fit, on_basis, 0.05)
