@@ -12,6 +12,7 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -140,19 +141,27 @@ def tangled() -> None:
         print(f"{hybrids:5} hybrids: {1e3 * seconds(fit):7.0f} ms, {peak_megabytes(fit):5.0f} MB")
 
 
-def main(chosen: list[str]) -> bool:
+def measure(size: int, chosen: list[str]) -> pd.DataFrame:
+    """Each function's milliseconds and peak megabytes on `size` tips."""
     matplotlib.use("Agg")
     warnings.simplefilter("ignore", nr.NetregWarning)
-    times, memory = pd.DataFrame(), pd.DataFrame()
-    for size in SIZES:
-        with tempfile.TemporaryDirectory() as folder:
-            for name, work in jobs(size, Path(folder)).items():
-                if name in chosen or not chosen:
-                    if size == SIZES[0]:
-                        work()
-                    spent = seconds(work, 0.1) if size < 10_000 else seconds_alone(work)
-                    times.loc[name, size] = 1e3 * spent
-                    memory.loc[name, f"MB {size}"] = peak_megabytes(work)
+    table = pd.DataFrame()
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as other:
+        every, warm_ups = jobs(size, Path(folder)), jobs(min(size, 1_000), Path(other))
+        for name, work in every.items():
+            if name in chosen or not chosen:
+                warm_ups[name]()
+                spent = seconds(work, 0.1) if size < 10_000 else seconds_alone(work)
+                table.loc[name, ["ms", "MB"]] = 1e3 * spent, peak_megabytes(work)
+    return table
+
+
+def main(chosen: list[str]) -> bool:
+    # A process per size: nodes built in the holes that other work left are slow to read.
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        tables = {size: pool.submit(measure, size, chosen).result() for size in SIZES}
+    times = pd.DataFrame({size: table["ms"] for size, table in tables.items()})
+    memory = pd.DataFrame({f"MB {size}": table["MB"] for size, table in tables.items()})
     growth = pd.DataFrame({"time x": times[SIZES[-1]] / times[SIZES[-2]]})
     growth["memory x"] = memory.iloc[:, -1] / memory.iloc[:, -2]
     print("Milliseconds by number of tips, peak memory, and growth from 10,000 to 100,000 tips")
