@@ -30,9 +30,12 @@ def expm1(rates: Any, lengths: Floats) -> Floats:
 
 def decay(rates: Any, lengths: Floats) -> tuple[Floats, Floats]:
     """``w = exp(-rates * lengths)`` and ``(1 - w²) / (2 * rates)``, for rates above 0."""
-    growth = expm1(rates, lengths)
-    weight = _decay(np.array(rates, float).ravel(), growth.reshape(-1, len(lengths)))
-    return weight.reshape(growth.shape), growth
+    if not (isinstance(rates, np.ndarray) and rates.ndim):
+        weight, variance = decay(np.array([rates], float), lengths)
+        return weight[0], variance[0]
+    rates = rates.ravel()
+    growth = _exponentials(rates, lengths, 1.0)
+    return _decay(rates, growth), growth
 
 
 def _shaped(rates: Any, lengths: Floats, less: float) -> Floats:

@@ -121,7 +121,7 @@ class Structure:
             each = [self._terms(value) for value in values[:, 0].tolist()]
             return [np.vstack(np.broadcast_arrays(*part)) for part in zip(*each, strict=True)]
         transition = process.transition(values, edges)
-        if not isinstance(transition, tuple | list) or len(transition) != 2:
+        if not isinstance(transition, (tuple, list)) or len(transition) != 2:
             raise NetregError(f"{type(process).__name__}.transition must return the pair (w, d).")
         weight, spread = transition
         return [
@@ -135,7 +135,7 @@ class Structure:
         if type(part) is float and part in _CONSTANTS:
             return _CONSTANTS[part]
         matrix = np.array(part, float, ndmin=2, order="C", copy=None)
-        if matrix.shape[1:] != (size,) and matrix.shape[1:] != (1,):
+        if matrix.ndim > 2 or matrix.shape[1] not in (size, 1):
             raise NetregError(
                 f"{type(self.process).__name__} returned an array of shape {np.shape(part)} "
                 f"where one number or {size} were expected: one per edge, or per tip."

@@ -1,10 +1,11 @@
 """Cutting a graph down to some of its nodes, with every path keeping its length."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
-from ete_netreg.arrays import Bools, Floats, Ints, kernel, picked
+from ete_netreg.arrays import Bools, Floats, Ints, kernel
 from ete_netreg.network.graph import Graph
 
 
@@ -41,9 +42,8 @@ def subgraph(graph: Graph, source: Ints, number: Ints, parent: Ints, length: Flo
     """The edges `source` with new parents and lengths. `number` is each old edge's new, or -1."""
     gamma = graph.gamma[source]
     gamma[0] = np.nan
-    nodes = source[: source.searchsorted(graph.num_nodes)]
     return Graph(
-        names=picked(graph.names, nodes),
+        names=list(compress(graph.names, (number >= 0).tobytes())),
         parent=parent,
         child=number[graph.child[source]],
         length=length,

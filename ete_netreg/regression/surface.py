@@ -73,7 +73,7 @@ class Surface:
         #: The box of coordinates to search.
         self.lower, self.upper = np.zeros(len(axes)), np.ones(len(axes))
         #: Whether V is singular somewhere on the grid, or at a bound.
-        self.has_singular = bool(self.grid_fits[:, LLF].min() == -math.inf)
+        self.has_singular = -math.inf in self.grid_fits[:, LLF].tolist()
         if self.has_singular:
             self._avoid_singular_bounds()
 
