@@ -160,8 +160,8 @@ def main(chosen: list[str]) -> bool:
     # A process per size: nodes built in the holes that other work left are slow to read.
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
         tables = {size: pool.submit(measure, size, chosen).result() for size in SIZES}
-    times = pd.DataFrame({size: table["ms"] for size, table in tables.items()})
-    memory = pd.DataFrame({f"MB {size}": table["MB"] for size, table in tables.items()})
+    figures = pd.concat(tables, axis=1).swaplevel(axis=1)
+    times, memory = figures["ms"], figures["MB"].add_prefix("MB ")
     growth = pd.DataFrame({"time x": times[SIZES[-1]] / times[SIZES[-2]]})
     growth["memory x"] = memory.iloc[:, -1] / memory.iloc[:, -2]
     print("Milliseconds by number of tips, peak memory, and growth from 10,000 to 100,000 tips")
