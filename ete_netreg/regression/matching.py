@@ -107,12 +107,11 @@ def row_names(
     if any((found[name] != found[holders[0]]).any() for name in holders):
         raise DataError(f"The columns {listing(holders)} all hold tips' names. Choose with taxon=.")
     as_words = [name for name in columns if candidates[name].dtype.kind == "O"]
-    if set(holders) & set(as_words):
-        return columns[holders[0]]
     if holders:
         # Counts or ranks match numbered tips by chance, so they need a table without other names.
+        is_guess = set(holders).isdisjoint(as_words) and holders[0] not in index.names
         rivals = ["the index"] * bool(in_index) + [name for name in as_words if name not in used]
-        if rivals and holders[0] not in index.names:
+        if is_guess and rivals:
             raise DataError(
                 f"The numbers in the column {holders[0]!r} match tips, and the names in "
                 f"{listing(rivals)} do not. If those numbers name the taxa, choose that column "
@@ -147,9 +146,6 @@ class Matching:
     def report(self, rows: Ints) -> Match:
         """What using just `rows` amounts to."""
         tip_names, tip, names = self.graph.tip_names, self.tip, self.names
-        is_exact = len(rows) == len(names) == len(tip_names) and self._exact.min() >= 0
-        if is_exact and np.bincount(tip).max() == 1:
-            return Match(picked(tip_names, tip), len(tip), [], [], [], {})
         is_left_out = tip >= 0
         has_row = np.bincount(tip[is_left_out], minlength=len(tip_names))
         is_left_out[rows] = False
