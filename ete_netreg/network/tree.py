@@ -1,6 +1,7 @@
 """`Network`: an ETE tree with hybrids."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from math import nan, prod
 from typing import TYPE_CHECKING, Any, Self
 
@@ -166,12 +167,15 @@ class Network(LayeredTree):
     def displayed_trees(self) -> list[Self]:
         """`iter_displayed_trees` as a list, of at most 4,096 trees."""
         hybrids = [node for node in self.hybrids if node is not self]
-        if prod(len(node.parents) for node in hybrids) > MAX_DISPLAYED_TREES:
+        count = prod(len(node.parents) for node in hybrids)
+        if count > MAX_DISPLAYED_TREES:
             raise LimitError(
                 f"{len(hybrids)} hybrids display over {MAX_DISPLAYED_TREES:,} trees, the limit for "
                 "a list. Take them one at a time from iter_displayed_trees()."
             )
-        return list(self.iter_displayed_trees())
+        # Many trees would set off full collections. A few are scanned quicker one by one.
+        with collector_paused() if count > 200 else nullcontext():
+            return list(self.iter_displayed_trees())
 
     def covariance(
         self, tau: float = 0.5, process: Any = "bm", inheritance: str = "file"
