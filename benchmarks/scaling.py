@@ -1,4 +1,5 @@
-"""Time and peak memory of every public function and command, from 10 to 100,000 tips.
+"""Time and peak memory of every public function and command, from 10 to 100,000 tips,
+and from sparse networks to tangled ones.
 
 python benchmarks/scaling.py [names of the functions to run]
 """
@@ -26,14 +27,16 @@ from matplotlib.figure import Figure
 
 import ete_netreg as nr
 from ete_netreg.cli import main as command_line
+from ete_netreg.network.tree import MAX_DISPLAYED_TREES
 
 SIZES = (10, 100, 1_000, 10_000, 100_000)
 HYBRIDS = 3
+TANGLES, TANGLED_SIZE = (10, 100, 300), 1_000
 FORMULA = "y ~ x"
 
 
-def jobs(size: int, folder: Path) -> dict[str, Callable[[], object]]:
-    net, tree = nr.random_network(size, HYBRIDS, height=1, seed=0), nr.random_tree(size, seed=0)
+def jobs(size: int, hybrids: int, folder: Path) -> dict[str, Callable[[], object]]:
+    net, tree = nr.random_network(size, hybrids, height=1, seed=0), nr.random_tree(size, seed=0)
     data, text, plain = traits(net), net.write(), ete3.Tree(tree.write())
     tips = net.get_leaf_names()
     network_file, table_file = str(folder / "net.nwk"), str(folder / "traits.csv")
@@ -74,7 +77,7 @@ def jobs(size: int, folder: Path) -> dict[str, Callable[[], object]]:
         "hybrid_ancestry": net.hybrid_ancestry,
         "net.plot": lambda: draw(net.plot),
         "random_tree": lambda: nr.random_tree(size),
-        "random_network": lambda: nr.random_network(size, HYBRIDS),
+        "random_network": lambda: nr.random_network(size, hybrids),
         "simulate_traits": lambda: nr.simulate_traits(net, 10),
         "collapse": lambda: nr.collapse(net, "root", 4),
         "pgls, tau fixed": lambda: fit(tau=0.5),
@@ -114,6 +117,8 @@ def jobs(size: int, folder: Path) -> dict[str, Callable[[], object]]:
         "command info": lambda: run("info", network_file, table_file),
         "command plot": lambda: run("plot", network_file, "-o", str(folder / "net.png")),
     }
+    if 2**hybrids > MAX_DISPLAYED_TREES:
+        del every["displayed_trees"]
     if size <= 1_000:
         every["covariance (dense)"] = net.covariance
     if size <= 100:
@@ -141,13 +146,14 @@ def tangled() -> None:
         print(f"{hybrids:5} hybrids: {1e3 * seconds(fit):7.0f} ms, {peak_megabytes(fit):5.0f} MB")
 
 
-def measure(size: int, chosen: list[str]) -> pd.DataFrame:
+def measure(size: int, hybrids: int, chosen: list[str]) -> pd.DataFrame:
     """Each function's milliseconds and peak megabytes on `size` tips."""
     matplotlib.use("Agg")
     warnings.simplefilter("ignore", nr.NetregWarning)
     table = pd.DataFrame()
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as other:
-        every, warm_ups = jobs(size, Path(folder)), jobs(min(size, 1_000), Path(other))
+        every = jobs(size, hybrids, Path(folder))
+        warm_ups = jobs(min(size, 1_000), hybrids, Path(other))
         for name, work in every.items():
             if name in chosen or not chosen:
                 warm_ups[name]()
@@ -156,17 +162,29 @@ def measure(size: int, chosen: list[str]) -> pd.DataFrame:
     return table
 
 
-def main(chosen: list[str]) -> bool:
-    # A process per size: nodes built in the holes that other work left are slow to read.
+def sweep(cases: dict[int, tuple[int, int]], chosen: list[str]) -> tuple[pd.DataFrame, ...]:
+    """The times and the memory, with a column for each case of tips and hybrids."""
+    # A process per case: nodes built in the holes that other work left are slow to read.
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
-        tables = {size: pool.submit(measure, size, chosen).result() for size in SIZES}
+        tables = {key: pool.submit(measure, *case, chosen).result() for key, case in cases.items()}
     figures = pd.concat(tables, axis=1).swaplevel(axis=1)
-    times, memory = figures["ms"], figures["MB"].add_prefix("MB ")
+    return figures["ms"], figures["MB"].add_prefix("MB ")
+
+
+def by_tangle() -> None:
+    times, memory = sweep({hybrids: (TANGLED_SIZE, hybrids) for hybrids in TANGLES}, [])
+    print(f"\nMilliseconds and peak memory on {TANGLED_SIZE:,} tips, by number of hybrids")
+    print(times.join(memory).round(1).to_string(na_rep=""))
+
+
+def main(chosen: list[str]) -> bool:
+    times, memory = sweep({size: (size, HYBRIDS) for size in SIZES}, chosen)
     growth = pd.DataFrame({"time x": times[SIZES[-1]] / times[SIZES[-2]]})
     growth["memory x"] = memory.iloc[:, -1] / memory.iloc[:, -2]
     print("Milliseconds by number of tips, peak memory, and growth from 10,000 to 100,000 tips")
     print(times.join(memory).join(growth).round(1).to_string(na_rep=""))
     if not chosen:
+        by_tangle()
         tangled()
     worst = ((f"worst {name} ({growth[name].idxmax()})", growth[name].max()) for name in growth)
     met = [verdict(*pair, 15, at_most=True) for pair in worst]
