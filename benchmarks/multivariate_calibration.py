@@ -60,7 +60,7 @@ def replicate(cell: Cell, rng: np.random.Generator) -> dict[str, float]:
             nr.mvpgls(truth, "~ x", own.assign(x=x), network, measurement_error=cell.error > 0)
             for own in (data, data.add(findable(cell, network, x.to_numpy()) * x, axis=0))
         )
-    except (nr.FitError, nr.DataError):
+    except nr.FitError, nr.DataError:
         return {"refused": 1.0}
     gaps, sigma = null.impute(), correlations(cell.traits)
 

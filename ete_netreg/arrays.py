@@ -2,16 +2,14 @@
 
 import struct
 from collections.abc import Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Ints: TypeAlias = NDArray[np.int64]
-Bools: TypeAlias = NDArray[np.bool_]
-
-_Item = TypeVar("_Item")
+type Floats = NDArray[np.float64]
+type Ints = NDArray[np.int64]
+type Bools = NDArray[np.bool_]
 
 
 def packed(numbers: Sequence[Any], code: str) -> NDArray[Any]:
@@ -21,6 +19,6 @@ def packed(numbers: Sequence[Any], code: str) -> NDArray[Any]:
     return array
 
 
-def picked(items: Sequence[_Item], indexes: Ints) -> list[_Item]:
+def picked[Item](items: Sequence[Item], indexes: Ints) -> list[Item]:
     """``items[indexes]`` for a list, without making an int object of each index."""
     return np.fromiter(items, object, len(items))[indexes].tolist()

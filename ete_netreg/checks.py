@@ -2,12 +2,11 @@
 
 import math
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from numpy.random import Generator, default_rng
 
 from ete_netreg.errors import NetregError
-
-if TYPE_CHECKING:
-    from numpy.random import Generator
 
 #: As the lowest allowed value: anything above 0.
 ALMOST_ZERO = 1e-100
@@ -33,12 +32,10 @@ def checked_choice(name: str, value: Any, choices: tuple[str, ...], meaning: str
     return value
 
 
-def generator(seed: Any) -> "Generator":
-    from numpy.random import default_rng  # Only now, so that ``--help`` answers at once.
-
+def generator(seed: Any) -> Generator:
     try:
         return default_rng(seed)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise NetregError(
             f"seed must be a whole number of at least 0, or a numpy Generator, not {seed!r}."
         ) from None

@@ -7,21 +7,19 @@ import threading
 from collections.abc import Callable
 from functools import cache, wraps
 from pathlib import Path
-from typing import Any, TypeVar, cast, get_origin
+from typing import Any, cast, get_origin
 
-_Function = TypeVar("_Function", bound=Callable[..., object])
+lazy import numba
 
 _PACKAGE = Path(__file__).parent
 _IMPORT = re.compile(rb"^from ete_netreg\.([\w.]+) import", re.MULTILINE)
 
 
-def kernel(function: _Function, *, fuse: bool = False) -> _Function:
+def kernel[Function: Callable[..., object]](function: Function, *, fuse: bool = False) -> Function:
     """Compile `function` on its first call.
 
     `fuse` allows fused multiply-add, and no other shortcut: NaN and infinity stay exact.
     """
-    import numba
-
     # numba checks only the kernel's own file, though imported constants and kernels are compiled
     # in too. It files the code under the function's name, so that name carries their digest.
     function.__qualname__ += f"_{_digest(Path(function.__code__.co_filename)).hex()[:12]}"
@@ -37,7 +35,7 @@ def kernel(function: _Function, *, fuse: bool = False) -> _Function:
     guarded = _interruptible(compiled)
     # This lets other kernels call it.
     numba.extending.overload(guarded, options, strict=False)(lambda *args, **kwargs: function)
-    return cast(_Function, guarded)
+    return cast(Function, guarded)
 
 
 def _interruptible(compiled: Callable[..., Any]) -> Callable[..., Any]:

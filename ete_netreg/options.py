@@ -2,16 +2,15 @@
 
 import inspect
 import textwrap
+from annotationlib import Format
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any
 
 from ete_netreg.checks import checked_choice, checked_number
 from ete_netreg.errors import NetregError
 from ete_netreg.spelling import option
-
-_Result = TypeVar("_Result")
 
 #: What a fit takes in place of a process, to choose between Brownian motion and λ.
 AUTO = "auto"
@@ -137,22 +136,24 @@ _INSTEAD = {
 }
 
 
-def takes_options(*without: str) -> Callable[[Callable[..., _Result]], Callable[..., _Result]]:
+def takes_options[Result](
+    *without: str,
+) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
     """Give a function each option as a keyword, in its signature and its help too.
 
     It receives them as one argument, `options`.
     """
     names = [name for name in DECLARED if name not in without]
 
-    def decorate(function: Callable[..., _Result]) -> Callable[..., _Result]:
+    def decorate(function: Callable[..., Result]) -> Callable[..., Result]:
         @wraps(function)
-        def call(*args: Any, **keywords: Any) -> _Result:
+        def call(*args: Any, **keywords: Any) -> Result:
             for name in keywords.keys() & foreign:
                 raise TypeError(f"{function.__qualname__}() takes no {name}=. {_INSTEAD[name]}")
             given = {name: keywords.pop(name) for name in names if name in keywords}
             return function(*args, options=Options(**given), **keywords)
 
-        signature = inspect.signature(function)
+        signature = inspect.signature(function, annotation_format=Format.STRING)
         foreign = _INSTEAD.keys() - signature.parameters.keys()
         own = [part for part in signature.parameters.values() if part.name != "options"]
         lines = [inspect.getdoc(function) or "", "", "Other Parameters", "----------------"]

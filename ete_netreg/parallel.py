@@ -5,25 +5,26 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import islice
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any
+
+lazy from joblib import Parallel, delayed, effective_n_jobs, wrap_non_picklable_objects
+lazy from tqdm.auto import tqdm
 
 from ete_netreg.errors import NetregError
 from ete_netreg.spelling import IN_SHELL, speaking, worded
-
-_Result = TypeVar("_Result")
 
 #: How many tasks each worker gets at a time, where results cannot be streamed.
 _ROUND = 8
 
 
-def run_tasks(
-    function: Callable[..., _Result],
+def run_tasks[Result](
+    function: Callable[..., Result],
     tasks: Iterable[tuple[Any, ...]],
     *,
     total: int,
     n_jobs: int | None,
     title: str,
-) -> Iterator[_Result]:
+) -> Iterator[Result]:
     """Yield ``function(*task)`` for each task. `n_jobs` is as in joblib; so is the back end."""
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         name = worded("n_jobs", "--jobs")
@@ -34,15 +35,11 @@ def run_tasks(
 
 def progress(title: str, items: Iterable[Any] | None = None, total: int | None = None) -> Any:
     """A bar that shows after a second, if someone is watching."""
-    from tqdm.auto import tqdm
-
     is_watched = sys.stderr is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
     return tqdm(items, title, total, leave=False, delay=1, disable=not is_watched)
 
 
-def _results(calls: Iterator[Callable[[], _Result]], n_jobs: int | None) -> Iterator[_Result]:
-    from joblib import Parallel, delayed, effective_n_jobs, wrap_non_picklable_objects
-
+def _results[Result](calls: Iterator[Callable[[], Result]], n_jobs: int | None) -> Iterator[Result]:
     # Memory-mapped arguments would be read-only, for which numba compiles everything again.
     workers = partial(Parallel, n_jobs=n_jobs, max_nbytes=None)
     try:
@@ -59,6 +56,6 @@ def _results(calls: Iterator[Callable[[], _Result]], n_jobs: int | None) -> Iter
             yield from parallel(delayed(wrap_non_picklable_objects(call))() for call in some)
 
 
-def _run(function: Callable[..., _Result], task: tuple[Any, ...], in_shell: bool) -> _Result:
+def _run[Result](function: Callable[..., Result], task: tuple[Any, ...], in_shell: bool) -> Result:
     with speaking(in_shell):  # A worker does not inherit it.
         return function(*task)

@@ -11,7 +11,11 @@ LAYERS = [
 ]
 
 
-def imports(path, nodes=lambda module: module.body):
+def eager(module):
+    return [node for node in module.body if not getattr(node, "is_lazy", False)]
+
+
+def imports(path, nodes=eager):
     """The folder and the name of each thing that `path` takes from the package."""
     for node in nodes(ast.parse(path.read_text("utf-8"))):
         if isinstance(node, ast.ImportFrom) and node.module.startswith("ete_netreg."):
@@ -23,7 +27,7 @@ def test_every_folder_is_a_layer():
 
 
 def test_imports_point_back_along_the_flow_of_data():
-    """Only a method of the user's objects, such as `Network.plot`, imports ahead, when called."""
+    """Only a method of the user's objects, such as `Network.plot`, imports ahead, and lazily."""
     ahead = []
     for path in PACKAGE.rglob("*.py"):
         folder = path.relative_to(PACKAGE).parts[0]

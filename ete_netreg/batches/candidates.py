@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import compress, islice
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,9 +26,11 @@ from ete_netreg.inference.regression import Regression
 from ete_netreg.models.results import NetworkGLSResults
 from ete_netreg.options import Options
 from ete_netreg.parallel import run_tasks
+lazy from ete_netreg.inference.glm import GLMRegression
+lazy from ete_netreg.models.glm_results import NetworkGLMResults
 
 _BATCH = 32
-_Rows: TypeAlias = Response | Counts
+type _Rows = Response | Counts
 
 
 class Candidates:
@@ -93,9 +95,6 @@ class Candidates:
     def results(self, text: str, cautions: list[str]) -> Any:
         kinds: tuple[Any, Any] = Regression, NetworkGLSResults
         if self._outcome is not None:  # Late, since a Gaussian selection needs none of its kernels.
-            from ete_netreg.inference.glm import GLMRegression
-            from ete_netreg.models.glm_results import NetworkGLMResults
-
             kinds = GLMRegression, NetworkGLMResults
         regression = kinds[0].of(self.dataset(text), self._options, self.choice)
         regression.record.cautions.extend(cautions)

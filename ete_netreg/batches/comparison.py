@@ -24,6 +24,7 @@ from ete_netreg.models.results import NetworkGLSResults
 from ete_netreg.options import Options, takes_options
 from ete_netreg.parallel import run_tasks
 from ete_netreg.reports.printing import PrintsAsTable
+lazy from ete_netreg.plots.forest import plot_forest
 
 _TERM_COLUMNS = ("coef", "se", "pvalue")
 
@@ -48,8 +49,6 @@ class Comparison(PrintsAsTable):
 
     def plot(self, term: str | None = None, ax: Any = None) -> Any:
         """A forest plot of one coefficient across the models; by default the first slope."""
-        from ete_netreg.plots.forest import plot_forest
-
         return plot_forest(self, term, ax)
 
 

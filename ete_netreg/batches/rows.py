@@ -14,6 +14,7 @@ from ete_netreg.inference.gaussian import record_of
 from ete_netreg.inference.marginals import Marginals
 from ete_netreg.inference.record import Record
 from ete_netreg.options import Options
+lazy from ete_netreg.inference.glm import GLMFit  # Gaussian batches need none of its kernels.
 
 Row = dict[str, Any]
 
@@ -26,8 +27,6 @@ def fitted(
 ) -> Record:
     if isinstance(response, Response):
         return record_of(chosen_estimate(covariance, response, options, siblings))
-    from ete_netreg.inference.glm import GLMFit  # Gaussian batches need none of its kernels.
-
     return GLMFit(covariance, response, options).record
 
 

@@ -23,6 +23,7 @@ from ete_netreg.inference.record import criterion
 from ete_netreg.options import Options, takes_options
 from ete_netreg.reports.printing import table_html, table_text
 from ete_netreg.spelling import option
+lazy from ete_netreg.plots.selection import plot_selection
 
 MAX_MODELS = 4096
 _ROWS_SHOWN = 10
@@ -123,8 +124,6 @@ class Selection:
 
     def plot(self, ax: Any = None, *, models: int = 20) -> Any:
         """Draw which terms the best `models` have, with their weights and the terms' importance."""
-        from ete_netreg.plots.selection import plot_selection
-
         return plot_selection(self, ax, checked_count("models", models))
 
 

@@ -19,7 +19,7 @@ class Block(NamedTuple):
     values: Floats
     levels: list[list[str]]
 
-    def part(self, which: slice) -> "Block":
+    def part(self, which: slice) -> Block:
         return Block(self.rows, self.places[which], self.values[which], self.levels[which])
 
 

@@ -8,12 +8,13 @@ from ete_netreg.cli.outputs import emit
 from ete_netreg.data.matching import column_of, row_names
 from ete_netreg.errors import DataError, listing
 from ete_netreg.formats.tables.distances import read_distances
+lazy from ete_netreg.graph import calibration
+lazy from ete_netreg.network.tree import Network
+lazy from ete_netreg.plots.network import plot_network
+lazy from ete_netreg.plots.saving import picture_saver
 
 
 def plot(options: Namespace) -> None:
-    from ete_netreg.plots.network import plot_network
-    from ete_netreg.plots.saving import picture_saver
-
     save, graph, trait = picture_saver(options.output), network_of(options), options.trait
     if options.traits is not None:
         table = table_of(options, trait or "")
@@ -35,9 +36,6 @@ def plot(options: Namespace) -> None:
 
 
 def calibrate(options: Namespace) -> None:
-    from ete_netreg.graph import calibration
-    from ete_netreg.network.tree import Network
-
     (undated, new_names), distances = network_and_new_names(options), None
     if options.distances is not None:
         distances = read_distances(

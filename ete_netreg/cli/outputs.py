@@ -15,6 +15,7 @@ import pandas as pd
 from ete_netreg.files import replacing
 from ete_netreg.formats.tables.writing import csv_text
 from ete_netreg.reports.printing import table_text
+lazy from ete_netreg.plots import saving
 
 
 def emit_table(table: pd.DataFrame, options: Namespace) -> None:
@@ -68,6 +69,4 @@ def picture_saver(path: str | None) -> Callable[[Any], None] | None:
     """What saves a plot to `path`. Without a path it is None, and matplotlib is not imported."""
     if path is None:
         return None
-    from ete_netreg.plots import saving
-
     return saving.picture_saver(path)

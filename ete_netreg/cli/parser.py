@@ -19,19 +19,11 @@ class _Parser(ArgumentParser):
 class _Command(_Parser):
     """Takes options between its arguments, where argparse would lose an optional TRAITS."""
 
-    _is_parsing = False
-
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
-        if self._is_parsing:  # Up to Python 3.12, the intermixed parser calls back.
-            return super().parse_known_args(args, namespace)
-        self._is_parsing = True
-        try:
-            found, unknown = self.parse_known_intermixed_args(args, namespace)
-            if unknown:  # Here, so that the message names this command's help.
-                self.error(f"unrecognized arguments: {' '.join(unknown)}")
-            return found, unknown
-        finally:
-            self._is_parsing = False
+        found, unknown = self.parse_known_intermixed_args(args, namespace)
+        if unknown:  # Here, so that the message names this command's help.
+            self.error(f"unrecognized arguments: {' '.join(unknown)}")
+        return found, unknown
 
 
 def build_parser() -> ArgumentParser:

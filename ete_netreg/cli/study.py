@@ -5,6 +5,7 @@ from argparse import Namespace
 from ete_netreg.cli.outputs import emit_table, picture_saver
 from ete_netreg.simulation.polytomy import polytomy_study
 from ete_netreg.simulation.polytomy_summary import polytomy_summary
+lazy from ete_netreg.plots.study import plot_polytomy_study
 
 
 def study(options: Namespace) -> None:
@@ -24,6 +25,4 @@ def study(options: Namespace) -> None:
     by = list(dict.fromkeys(options.by))
     emit_table(table if options.each_fit else polytomy_summary(table, by), options)
     if save:
-        from ete_netreg.plots.study import plot_polytomy_study
-
         save(plot_polytomy_study(table))

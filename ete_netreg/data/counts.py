@@ -47,7 +47,7 @@ class Outcome(NamedTuple):
         return f"{formula} + offset({f'Q({offset!r})' if is_odd else offset})"
 
     @classmethod
-    def of(cls, family: Any, link: Any, trials: Any = None, offset: Any = None) -> "Outcome":
+    def of(cls, family: Any, link: Any, trials: Any = None, offset: Any = None) -> Outcome:
         own = as_family(family, link)
         if trials is not None and not own.is_binomial:
             raise NetregError(
@@ -57,7 +57,7 @@ class Outcome(NamedTuple):
         return cls(own, trials, offset)
 
     @classmethod
-    def if_any(cls, family: Any, link: Any, trials: Any, offset: Any) -> "Outcome | None":
+    def if_any(cls, family: Any, link: Any, trials: Any, offset: Any) -> Outcome | None:
         """None for a Gaussian response."""
         if family is not None:
             return cls.of(family, link, trials, offset)
@@ -99,7 +99,7 @@ class Counts:
         design, rows = self.design, self.design.basis[self.groups.taxon]
         return rows if design.deviations is None else rows + design.within_basis
 
-    def merged(self) -> "Counts":
+    def merged(self) -> Counts:
         """With a taxon's single trials at the same predictors as one row of several trials."""
         if not (self.is_binary and self.groups.num_within):
             return self
@@ -111,7 +111,7 @@ class Counts:
         offset = keys[:, 1].copy()
         return Counts(endog, design, groups, self.name, self.family, trials, offset, self.levels)
 
-    def checked(self, taxa: Sequence[str]) -> "Counts":
+    def checked(self, taxa: Sequence[str]) -> Counts:
         """Itself, if every cell is possible. `taxa` are the groups' names."""
         y, trials, name = self.endog, self.trials, self.name
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,16 +27,14 @@ from ete_netreg.network.sources import as_graph
 from ete_netreg.options import Options
 from ete_netreg.spelling import how_to_fit_binary, option, worded
 
-_Response = TypeVar("_Response", Response, Counts)
-
 
 @dataclass(frozen=True)
-class Dataset(Generic[_Response]):
+class Dataset[Rows: (Response, Counts)]:
     """The rows of a fit, on the tips `taxa` of `graph`."""
 
     graph: Graph
     taxa: Ints
-    response: _Response
+    response: Rows
     match: Match
     #: The rows' labels in the user's table; None for plain arrays.
     labels: pd.Index | None

@@ -55,7 +55,7 @@ class Design:
             self.constant = exact if is_flat.any() else self.inverse_triangle @ ones
 
     @classmethod
-    def of_rows(cls, exog: Floats, names: Sequence[str], groups: Groups) -> "Design":
+    def of_rows(cls, exog: Floats, names: Sequence[str], groups: Groups) -> Design:
         if not groups.num_within:
             return cls(exog, names)
         means = groups.means(exog)

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -16,8 +16,6 @@ from ete_netreg.errors import NetregError
 from ete_netreg.evolution.parameters import NEUTRAL_TAU
 from ete_netreg.options import AUTO, DECLARED
 from ete_netreg.spelling import option
-
-_Result = TypeVar("_Result")
 
 #: Each family's links, the default first.
 LINKS = {"binomial": ("logit", "probit"), "poisson": ("log",)}
@@ -84,12 +82,12 @@ def as_family(family: Any, link: Any = None) -> Family:
     return Family(name, link)
 
 
-def takes_family(function: Callable[..., _Result]) -> Callable[..., _Result]:
+def takes_family[Result](function: Callable[..., Result]) -> Callable[..., Result]:
     """Where a call has a `family`, give it the `DEFAULTS`, and refuse the Gaussian options."""
     default = inspect.signature(function).parameters["family"].default
 
     @wraps(function)
-    def call(*args: Any, **keywords: Any) -> _Result:
+    def call(*args: Any, **keywords: Any) -> Result:
         if keywords.get("family", default) is None:
             return function(*args, **keywords)
         for name, reason in GAUSSIAN_ONLY.items():

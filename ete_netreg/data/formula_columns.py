@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import patsy
+lazy from joblib import wrap_non_picklable_objects
 
 from ete_netreg.arrays import Floats, Ints
 from ete_netreg.data.fitted_factor import Evaluated, FittedFactor
@@ -146,8 +147,6 @@ class FormulaColumns:
         return patsy.build_design_matrices(infos, cells, _KEEP_ALL)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from joblib import wrap_non_picklable_objects
-
         # By value, since a script's or a function's own functions cannot be imported later.
         variables = wrap_non_picklable_objects(self.variables, keep_wrapper=False)
         return FormulaColumns, (self.text, self.cells, variables, self.num_rows, self.split)

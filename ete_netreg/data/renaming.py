@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import TypeAlias
 
 import pandas as pd
 
@@ -16,7 +15,7 @@ from ete_netreg.graph.lookup import positions
 from ete_netreg.graph.written_form import check_tip_names
 from ete_netreg.spelling import option
 
-Rename: TypeAlias = Mapping[str, str] | Callable[[str], str] | PathLike | None
+type Rename = Mapping[str, str] | Callable[[str], str] | PathLike | None
 
 
 def renamed(graph: Graph, rename: Rename) -> Graph:

@@ -104,6 +104,6 @@ def _kept(keep: Any, variables: Mapping[str, Any]) -> list[patsy.Term]:
     texts = [] if keep is None else [keep] if isinstance(keep, str) else keep
     try:
         sides = [sides_of(for_patsy(f"~ {own.lstrip(' ~')}"), variables) for own in texts]
-    except (patsy.PatsyError, SyntaxError, TypeError, AttributeError):
+    except patsy.PatsyError, SyntaxError, TypeError, AttributeError:
         raise DataError(f'keep must list terms, such as ["log(mass)"], not {keep!r}.') from None
     return [term for own in sides for term in own.predictors if term.factors]

@@ -59,7 +59,7 @@ class Covariance:
         self.layout = Layout(graph.parent, graph.child, graph.num_nodes, self.tips)
 
     @cached_property
-    def under_lambda(self) -> "Covariance":
+    def under_lambda(self) -> Covariance:
         """The same under Pagel's λ, sharing the plans."""
         other = copy.copy(self)
         other.process, other._fixed = Lambda(), None

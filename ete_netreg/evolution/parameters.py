@@ -2,7 +2,7 @@
 
 import math
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from ete_netreg.arrays import Floats
 from ete_netreg.compiling import kernel
 
 #: A batch of θ: a record array, with a field for each parameter.
-Theta: TypeAlias = NDArray[np.void]
+type Theta = NDArray[np.void]
 
 #: The fields of τ, and of the share h of the variance that is measurement error. That of a
 #: process's parameter has the parameter's name, which the spaces keep apart from these.

@@ -61,7 +61,7 @@ class Estimate:
         return np.frombuffer(self.fit.tobytes(), self.fit.dtype)
 
     @cached_property
-    def restricted(self) -> "Estimate":
+    def restricted(self) -> Estimate:
         """REML's estimate of the same parameters; this one itself if that has no maximum."""
         if self.likelihood.reml:
             return self

@@ -46,7 +46,7 @@ class Position:
         self._fits, self.theta = likelihood.fits(theta, self.shape), theta[:1]
         self.fit, self.llf = self._fits[0], float(self._fits["llf"][0])
 
-    def moved(self, x: Floats) -> "Position":
+    def moved(self, x: Floats) -> Position:
         return Position(self.likelihood, self.surface, x)
 
     @cached_property

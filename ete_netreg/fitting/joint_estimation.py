@@ -47,7 +47,7 @@ class JointModel:
     def likelihood(self, reml: bool) -> JointLikelihood:
         return JointLikelihood(self.copies, self.cells, reml, self.has_errors)
 
-    def maximum(self, reml: bool, shape: Floats | None = None) -> "JointEstimate":
+    def maximum(self, reml: bool, shape: Floats | None = None) -> JointEstimate:
         """The search starts from `shape`, or else from uncorrelated responses."""
         likelihood, size = self.likelihood(reml), self.cells.size
         start = likelihood.shape(np.eye(size), np.full(size, 0.5)) if shape is None else shape
@@ -78,7 +78,7 @@ class _Search:
         #: Why an ascent ended without a maximum, if one did.
         self.abandoned = ""
 
-    def from_peaks_of(self, last: "JointEstimate") -> tuple[Position, float]:
+    def from_peaks_of(self, last: JointEstimate) -> tuple[Position, float]:
         """Ascend from each peak that has a chance. Return the best, and by how much that rose."""
         before = height = -math.inf if self._best is None else self._best.llf
         for peak in last.regular_peaks():

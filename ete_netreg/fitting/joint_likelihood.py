@@ -34,7 +34,7 @@ class Copies(NamedTuple):
     stack: Stack
 
     @classmethod
-    def of(cls, covariance: Covariance, cells: Cells) -> "Copies":
+    def of(cls, covariance: Covariance, cells: Cells) -> Copies:
         stack = Stack(covariance.layout, cells.size, covariance.tips[cells.taxon], cells.trait)
         try:
             stack.layout.plan  # noqa: B018
@@ -58,7 +58,7 @@ class JointLikelihood:
         self.long = Likelihood(copies.covariance, cells.response, reml)
         self.triangle = np.tril_indices(cells.size)
 
-    def on(self, copies: Copies) -> "JointLikelihood":
+    def on(self, copies: Copies) -> JointLikelihood:
         """The same cells on a network with more tips."""
         other = copy.copy(self)
         other.copies = copies

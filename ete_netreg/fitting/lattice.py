@@ -5,7 +5,6 @@ Only the part of a lattice that has weight is visited, outwards from the best po
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeAlias
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from ete_netreg.arrays import Floats
 from ete_netreg.fitting.propagation import Run
 
 #: Steps are powers of 2, so coordinates are exact.
-Point: TypeAlias = tuple[float, ...]
+type Point = tuple[float, ...]
 
 # A point's neighbours are visited if its log weight is within this of the highest. Further below
 # than the second, its sites are not kept.

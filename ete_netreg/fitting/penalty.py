@@ -9,6 +9,7 @@ from itertools import compress
 
 import numpy as np
 from scipy import special
+lazy from scipy.optimize import linprog
 
 from ete_netreg.arrays import Floats
 from ete_netreg.data.counts import Counts
@@ -76,8 +77,6 @@ class Penalty:
         correction = np.linalg.solve((basis.T * sizes) @ basis, residuals @ basis)
         if (side * (basis @ correction)).max() < 0.9:
             return []
-
-        from scipy.optimize import linprog  # Slow to import, and seldom needed.
 
         exog = counts.design.by_row(counts.groups)
         exog = exog / np.abs(exog).max(axis=0)

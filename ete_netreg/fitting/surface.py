@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from ete_netreg.evolution.parameters import TAU, Parameter, Theta
 #: - "llf", the value to maximise, or -inf where V is singular;
 #: - "marginal_llf", the same with the coefficients integrated out, as in REML;
 #: - "coefficients" on the design's basis, and their "covariance" if θ were known.
-Fits: TypeAlias = NDArray[np.void]
+type Fits = NDArray[np.void]
 
 #: How far inside a bound the search stays where V is singular on it.
 INSET = 1e-6

@@ -40,7 +40,7 @@ class Graph:
     unrooted: bool = False
 
     @classmethod
-    def from_tree(cls, names: Sequence[str], parent: Ints, length: Floats) -> "Graph":
+    def from_tree(cls, names: Sequence[str], parent: Ints, length: Floats) -> Graph:
         """A graph without hybrids, from nodes in preorder."""
         missing = np.full(len(parent), np.nan)
         return cls(names, parent, np.arange(len(parent)), length, missing, missing)

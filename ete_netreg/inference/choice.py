@@ -103,7 +103,7 @@ def _under_lambda(
     """None if λ is uninformed, is the measurement error over again, or needs more taxa."""
     try:
         fit = estimate(covariance.under_lambda, response, options, siblings)
-    except (FitError, DataError):
+    except FitError, DataError:
         return None
     return fit if "lambda" in fit.values else None
 

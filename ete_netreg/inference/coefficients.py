@@ -40,7 +40,7 @@ class Coefficients:
     #: The degrees of freedom that the taxa leave.
     df_resid: float
 
-    def by_t(self, use_t: bool) -> "Coefficients":
+    def by_t(self, use_t: bool) -> Coefficients:
         """The same, or with normal components in the place of t."""
         return self if use_t else replace(self, error=replace(self.error, df=math.inf))
 

@@ -33,7 +33,7 @@ class JointRegression:
         self.model, self.cells = estimate.model, estimate.cells
 
     @classmethod
-    def of(cls, cells: Cells, options: Options) -> "JointRegression":
+    def of(cls, cells: Cells, options: Options) -> JointRegression:
         if not options.is_auto:
             return cls(model_for(cells, options).maximum(bool(options.reml)), options)
         restricted, choice = _chosen(cells, options)

@@ -33,7 +33,7 @@ class Marginals(NamedTuple):
         centres: Floats,
         scales: Floats,
         df: float | Floats,
-    ) -> "Marginals":
+    ) -> Marginals:
         """`centres` and `scales` have a row per number, and a column per weight."""
         shared = np.empty((2, *centres.shape))
         shared[0], shared[1].T[:] = weights, df
@@ -43,15 +43,15 @@ class Marginals(NamedTuple):
         )
 
     @classmethod
-    def classical(cls, estimate: Floats, se: Floats, df: float | Floats) -> "Marginals":
+    def classical(cls, estimate: Floats, se: Floats, df: float | Floats) -> Marginals:
         return cls.of(estimate, se, np.ones(1), estimate[:, None], se[:, None], df)
 
     @classmethod
-    def joined(cls, parts: Sequence["Marginals"]) -> "Marginals":
+    def joined(cls, parts: Sequence[Marginals]) -> Marginals:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     @classmethod
-    def averaged(cls, parts: Sequence["Marginals"]) -> "Marginals":
+    def averaged(cls, parts: Sequence[Marginals]) -> Marginals:
         """The even mixture of several accounts of the same numbers, with the first's estimates."""
         owner = np.concatenate([np.arange(len(part.sizes)).repeat(part.sizes) for part in parts])
         both, order = cls.joined(parts), owner.argsort(kind="stable")
@@ -128,13 +128,13 @@ class Marginals(NamedTuple):
             left = left[(is_far | ~is_inside) & (found[left] != at)]
         return found
 
-    def _part(self, chosen: Ints) -> "Marginals":
+    def _part(self, chosen: Ints) -> Marginals:
         if len(chosen) == len(self.sizes):
             return self
         kept = self._with(np.bincount(chosen, minlength=len(self.sizes)).repeat(self.sizes) > 0)
         return Marginals(self.estimate[chosen], self.se[chosen], self.sizes[chosen], *kept[3:])
 
-    def _with(self, is_kept: Bools) -> "Marginals":
+    def _with(self, is_kept: Bools) -> Marginals:
         """With only some components."""
         sizes = np.add.reduceat(is_kept, self.sizes.cumsum() - self.sizes, dtype=np.int64)
         components = (own[is_kept] for own in (self.weights, self.centres, self.scales, self.df))

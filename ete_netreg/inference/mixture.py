@@ -24,10 +24,10 @@ class Mixture:
     df: float
 
     @classmethod
-    def classical(cls, covariance: Floats, df: float) -> "Mixture":
+    def classical(cls, covariance: Floats, df: float) -> Mixture:
         return cls(np.ones(1), np.zeros((1, len(covariance))), covariance[None], df)
 
-    def widened(self, factor: float) -> "Mixture":
+    def widened(self, factor: float) -> Mixture:
         return replace(self, covariances=self.covariances * factor**2) if factor != 1 else self
 
     def variances(self, rows: Floats) -> Floats:

@@ -140,7 +140,9 @@ def _predicted(
     if record.cov_type == "integrated" and fit.free:
         most = np.clip(MOST_CELLS // 8 // len(fit.covariance.gamma), *_NUM_THETAS)
         thetas, fits, weights = posterior(fit).thinned(int(most))
-        found = list(map(best, likelihood.completed(thetas)[:, None], fits["error"].tolist()))
+        found = list(
+            map(best, likelihood.completed(thetas)[:, None], fits["error"].tolist(), strict=True)
+        )
         parts, df = [own for own in found if own is not None], likelihood.df
         weights = weights[[own is not None for own in found]]
     (means, variances), weights = np.stack(parts, axis=2), weights / weights.sum()

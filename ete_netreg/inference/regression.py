@@ -31,7 +31,7 @@ class Regression:
     choice: str = ""
 
     @classmethod
-    def of(cls, dataset: Dataset, options: Options, choice: str = "") -> "Regression":
+    def of(cls, dataset: Dataset, options: Options, choice: str = "") -> Regression:
         return cls(dataset, options, covariance_for(dataset.graph, dataset.taxa, options), choice)
 
     def __post_init__(self) -> None:

@@ -35,7 +35,7 @@ class Weighted(NamedTuple):
     fits: Fits
     weights: Floats
 
-    def thinned(self, most: int) -> "Weighted":
+    def thinned(self, most: int) -> Weighted:
         """At most this many, for work that is dear at each θ."""
         order = self.weights.argsort()
         weights = self.weights.copy()

@@ -146,7 +146,7 @@ class StatsmodelsResults(RecordResults, RegressionResults):
 
     def get_prediction(
         self, exog: Any = None, transform: bool = True, row_labels: Any = None
-    ) -> "LinePrediction":
+    ) -> LinePrediction:
         """The regression line at `exog`, with its interval. For a taxon see `predict_taxa`."""
         exog, offset, labels = self._points(exog, transform)
         labels = labels if row_labels is None else row_labels

@@ -71,7 +71,7 @@ class NetworkGLM(NetworkModel):
         process: Any = "bm",
         tau: float | None = NEUTRAL_TAU,
         options: Options,
-    ) -> "NetworkGLM":
+    ) -> NetworkGLM:
         """The model of a formula. `subset` picks rows as ``data.loc`` does; see `pglm`."""
         options, outcome = (
             replace(options, process=process, tau=tau),

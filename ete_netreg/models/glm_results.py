@@ -23,6 +23,8 @@ from ete_netreg.models.base import FitResults
 from ete_netreg.models.contrasts import RecordResults
 from ete_netreg.reports import glm
 from ete_netreg.spelling import option
+lazy from ete_netreg.models.glm import NetworkGLM
+lazy from ete_netreg.plots.curve import plot_curve
 
 INSTEAD = "Use the fit's t_test, wald_test_terms, predict_taxa or plot, or compare fits by aicc."
 
@@ -120,7 +122,7 @@ class NetworkGLMResults(FitResults, LikelihoodResultsWrapper):
     family = property(lambda self: self._record.link.family, doc="Its `name` and its `link`.")
 
     @classmethod
-    def of(cls, regression: Regression) -> "NetworkGLMResults":
+    def of(cls, regression: Regression) -> NetworkGLMResults:
         for caution in regression.cautions:
             warn(caution)
         dataset = regression.dataset
@@ -136,8 +138,6 @@ class NetworkGLMResults(FitResults, LikelihoodResultsWrapper):
         return (self._record if "_record" in vars(self) else self._fit).coefficients
 
     def _adapter(self) -> GLMAdapter:
-        from ete_netreg.models.glm import NetworkGLM
-
         return GLMAdapter(self._model(NetworkGLM), self._record)
 
     @property
@@ -179,8 +179,6 @@ class NetworkGLMResults(FitResults, LikelihoodResultsWrapper):
 
     def plot(self, ax: Any = None, *, x: str | None = None) -> Any:
         """Draw the data and the fitted curve along the predictor `x`, and return the Axes."""
-        from ete_netreg.plots.curve import plot_curve
-
         return plot_curve(self, ax, x)
 
 

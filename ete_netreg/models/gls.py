@@ -64,7 +64,7 @@ class NetworkGLS(NetworkModel, GLS):
         missing: str = "drop",
         eval_env: Any = None,
         options: Options,
-    ) -> "NetworkGLS":
+    ) -> NetworkGLS:
         """The model of a formula. `subset` picks rows as ``data.loc`` does; see `pgls`."""
         if network is not None:
             data = rows_of(data, subset, options.taxon, [str(formula), *options.error_columns])

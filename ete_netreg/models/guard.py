@@ -7,17 +7,15 @@ a subclass no hook, so the attributes that they start from look at who is readin
 import re
 import sys
 from types import FrameType
-from typing import Any, TypeVar
+from typing import Any
 
 from ete_netreg.errors import NetregError
-
-_Held = TypeVar("_Held")
 
 # What is known to be right under any V. All else in statsmodels is refused, new functions too.
 _SOUND = re.compile(
     r"""base\.model\. | iolib\. | formula\.
     | regression\.linear_model\.(?!\w+\.(compare_|_is_nested))
-    | stats\.contrast\. | stats\.anova\.(?!anova_lm) | sandbox\.predict_functional\.
+    | stats\.contrast\. | stats\.anova\.(?!anova_lm)
     | graphics\.utils\. | graphics\.regressionplots\.
       (abline_plot | plot_ccpr | plot_fit | partial_resids | plot_partial_residuals)""",
     re.VERBOSE,
@@ -34,7 +32,7 @@ _INSTEAD = {
 }
 
 
-def with_data(held: _Held | None) -> _Held:
+def with_data[Held](held: Held | None) -> Held:
     if held is None:
         raise NetregError("This needs the data, which remove_data() has dropped.")
     return held
@@ -45,7 +43,7 @@ def reader() -> tuple[str, FrameType]:
     frame = sys._getframe(2)
     while frame.f_back and (
         frame.f_globals.get("__name__") == "statsmodels.base.wrapper"
-        or frame.f_code.co_name in ("<listcomp>", "__getattr__")
+        or frame.f_code.co_name == "__getattr__"
     ):
         frame = frame.f_back
     return _name_of(frame), frame

@@ -38,8 +38,7 @@ class _LabelledData(PandasData):
     def model_spec(self) -> Any:
         if self.terms is None:
             raise AttributeError("model_spec needs a fit from a formula.")
-        options = getattr(statsmodels.formula, "options", None)  # 0.14 has patsy alone.
-        if options is not None and options.formula_engine != "patsy":
+        if statsmodels.formula.options.formula_engine != "patsy":
             raise NetregError(
                 "Tests by term need patsy, which built this fit's columns. "
                 'Set statsmodels.formula.options.formula_engine = "patsy".'
@@ -47,8 +46,6 @@ class _LabelledData(PandasData):
         name, frame = reader()
         kind = frame.f_locals["kwargs"].get("typ", 1) if name == "stats.anova.anova_single" else 0
         return self.terms.in_formula_order if kind in (1, "I") else self.terms.design_info
-
-    design_info = model_spec  # Its name in statsmodels 0.14.
 
     @property
     def frame(self) -> pd.DataFrame:

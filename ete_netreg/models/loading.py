@@ -18,6 +18,7 @@ from ete_netreg.inference.record import ParameterRow, Record
 from ete_netreg.models.adapter import STATISTICS
 from ete_netreg.models.base import FitResults
 from ete_netreg.models.multivariate import MultivariateResults
+from ete_netreg.models.own_code import revived
 from ete_netreg.models.results import NetworkGLSResults
 from ete_netreg.models.storage import results_of
 from ete_netreg.options import Options
@@ -62,6 +63,8 @@ class _Former(SimpleNamespace):
 
 class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
+        if (module, name) == ("_pickle", "loads"):
+            return revived
         own = module.removeprefix("ete_netreg.")
         if own in _MOVED:
             return super().find_class(f"ete_netreg.{_MOVED[own]}", name)

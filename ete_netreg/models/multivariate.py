@@ -24,12 +24,13 @@ from ete_netreg.options import Options, takes_options
 from ete_netreg.reports.multivariate import JointFindings, summarise
 from ete_netreg.reports.rendering import Summary
 from ete_netreg.spelling import option
+lazy from ete_netreg.plots.multivariate import plot_joint
 
 
 @takes_options()
 def mvpgls(
     responses: Iterable[Any], formula: str, data: Any, network: Any, *, options: Options
-) -> "MultivariateResults":
+) -> MultivariateResults:
     """Fit several correlated responses at once, using every cell of a table with gaps.
 
     Parameters
@@ -49,7 +50,7 @@ def mvpgls(
 
 def fitted(
     responses: Any, formula: str, data: Any, network: Any, options: Options, variables: Any
-) -> "MultivariateResults":
+) -> MultivariateResults:
     if options.se is not None or options.sd is not None:
         raise NetregError(
             f"A joint fit takes no known errors ({option('se')}, {option('sd')}, {option('n')}). "
@@ -230,8 +231,6 @@ class MultivariateResults:
 
         Without `kind` or `ax`, draw both and return the Figure. `standardize` is as in `pca`.
         """
-        from ete_netreg.plots.multivariate import plot_joint
-
         if kind is not None:
             checked_choice("kind", kind, ("correlation", "pca"))
         return plot_joint(self, self._data, kind, ax, standardize)

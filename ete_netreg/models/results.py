@@ -1,6 +1,6 @@
 """The results of a fit: what is particular to a network, with statsmodels' own behind it."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 from statsmodels.base.wrapper import populate_wrapper
@@ -16,9 +16,9 @@ from ete_netreg.models.adapter import STATISTICS, StatsmodelsResults
 from ete_netreg.models.base import FitResults
 from ete_netreg.reports import summary
 from ete_netreg.reports.tables import parameter_table
-
-if TYPE_CHECKING:
-    from ete_netreg.network.tree import Network
+lazy from ete_netreg.models.gls import NetworkGLS
+lazy from ete_netreg.network.tree import Network
+lazy from ete_netreg.plots.fit import plot_results
 
 
 class NetworkGLSResults(FitResults, RegressionResultsWrapper):
@@ -48,7 +48,7 @@ class NetworkGLSResults(FitResults, RegressionResultsWrapper):
     @classmethod
     def of(
         cls, regression: Regression, use_t: bool = True, is_quiet: bool = False
-    ) -> "NetworkGLSResults":
+    ) -> NetworkGLSResults:
         record, dataset = regression.record, regression.dataset
         for caution in [] if is_quiet else record.cautions:
             warn(caution)
@@ -56,8 +56,6 @@ class NetworkGLSResults(FitResults, RegressionResultsWrapper):
         return cls(record, regression, dataset.match, dataset.terms, is_labelled, use_t, {})
 
     def _adapter(self) -> StatsmodelsResults:
-        from ete_netreg.models.gls import NetworkGLS
-
         statistics = self._kept.get("statistics", {})
         return StatsmodelsResults(self._model(NetworkGLS), self._record, self.use_t, statistics)
 
@@ -141,14 +139,12 @@ class NetworkGLSResults(FitResults, RegressionResultsWrapper):
         """Each taxon's residual when it is left out and predicted: resid, se and z."""
         return prediction.leave_one_out(self._estimate, self.match.taxa)
 
-    def annotate(self) -> "Network":
+    def annotate(self) -> Network:
         """A new `Network` with the fit's values as ETE features.
 
         The fit's tips get `observed`, `fitted` and `residual`. For ``y ~ 1`` the ancestors get
         `node_id`, `state`, `state_se`, `state_lower` and `state_upper`.
         """
-        from ete_netreg.network.tree import Network
-
         dataset = self._regression.dataset
         return Network.from_graph(prediction.annotated_graph(self._estimate, self._record, dataset))
 
@@ -158,8 +154,6 @@ class NetworkGLSResults(FitResults, RegressionResultsWrapper):
         Without `kind` or `ax`, draw them all and return the Figure. `x` names the predictor to
         show, or the parameter to profile.
         """
-        from ete_netreg.plots.fit import plot_results
-
         return plot_results(self, kind, ax, x)
 
     def summary2(

@@ -27,7 +27,11 @@ from ete_netreg.inference.coefficients import Coefficients
 from ete_netreg.inference.mixture import Mixture
 from ete_netreg.inference.record import Link, ParameterRow, Record
 from ete_netreg.inference.regression import Regression
+from ete_netreg.models.own_code import dumped, revived
 from ete_netreg.options import Options
+lazy from ete_netreg.inference.glm import GLMRegression
+lazy from ete_netreg.models.glm_results import NetworkGLMResults
+lazy from ete_netreg.models.results import NetworkGLSResults
 
 FORMAT = 2
 
@@ -59,6 +63,7 @@ _KINDS: dict[str, tuple[Any, list[str]]] = {
 }
 _NAMES = {kind: name for name, (kind, _) in _KINDS.items()}
 _BUILDERS: dict[str, Any] = {name: kind for name, (kind, _) in _KINDS.items()} | {
+    "own": revived,
     "tuple": lambda items: tuple(items),
     "array": lambda dtype, shape, cells: np.frombuffer(cells, dtype).reshape(shape).copy(),
     "objects": lambda items: np.fromiter(items, object, len(items)),
@@ -103,13 +108,8 @@ def save(results: Any, fname: Any) -> None:
 
 def results_of(record: Record, inputs: tuple[Dataset, Options] | None = None, **parts: Any) -> Any:
     """The estimates are those that were saved. The rest is worked out anew when asked for."""
-    from ete_netreg.models.results import NetworkGLSResults
-
     kinds: tuple[type[Regression], Any] = Regression, NetworkGLSResults
     if record.link:
-        from ete_netreg.inference.glm import GLMRegression
-        from ete_netreg.models.glm_results import NetworkGLMResults
-
         kinds = GLMRegression, NetworkGLMResults
     regression = None
     if inputs is not None:
@@ -129,11 +129,6 @@ def _plain(value: Any) -> Any:
     if isinstance(value, dict):
         return {_plain(key): _plain(item) for key, item in value.items()}
     name, arguments = _described(value)
-    if not name:
-        from joblib import wrap_non_picklable_objects
-
-        # By value, since a script's own functions and classes cannot be imported later.
-        return wrap_non_picklable_objects(value, keep_wrapper=False)
     return name, _plain(arguments)
 
 
@@ -150,7 +145,7 @@ def _described(value: Any) -> tuple[str, dict[str, Any]]:
         items = list(value) if value.nlevels > 1 else value.array
         return "index", {"items": items, "names": list(value.names)}
     if not isinstance(value, np.ndarray | pd.api.extensions.ExtensionArray):
-        return "", {}
+        return "own", dumped(value)
     value = np.asarray(value)
     if value.dtype == object:
         return "objects", {"items": value.tolist()}

@@ -33,6 +33,7 @@ from ete_netreg.network.to_graph import (
     inner_edges,
     text_names,
 )
+lazy from ete_netreg.graph.rooting import reroot
 
 with warnings.catch_warnings():  # ete3 imports cgi, and has invalid escapes in its strings.
     warnings.simplefilter("ignore", DeprecationWarning)
@@ -309,8 +310,6 @@ class LayeredTree(LayerNode, Tree):
 
     def set_outgroup(self, outgroup: Self | str | Iterable[Self | str]) -> None:
         """Put the root above a node or a list's common ancestor, if the hybrids' edges allow."""
-        from ete_netreg.graph.rooting import reroot
-
         graph, members = graph_and_nodes(self)
         rewire(members, *reroot(graph, graph.common_ancestor(find_nodes(members, outgroup))))
 

@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from math import nan, prod
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
+lazy import pandas as pd
+lazy from matplotlib.axes import Axes
 
 from ete_netreg.errors import LimitError, NetworkError
 from ete_netreg.files import PathLike
@@ -20,10 +22,10 @@ from ete_netreg.network.layer import Links
 from ete_netreg.network.named_nodes import find_nodes
 from ete_netreg.network.sources import as_graph, read_graphs
 from ete_netreg.network.to_graph import graph_and_nodes, graph_with_features
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.axes import Axes
+lazy from ete_netreg.evolution.dense import ancestry_frame, covariance_frame
+lazy from ete_netreg.graph.calibration import calibrate
+lazy from ete_netreg.plots import ete_layout
+lazy from ete_netreg.plots.network import notebook_png, plot_network
 
 MAX_DISPLAYED_TREES = 4096
 
@@ -179,7 +181,7 @@ class Network(LayeredTree):
 
     def covariance(
         self, tau: float = 0.5, process: Any = "bm", inheritance: str = "file"
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """The covariance of the tips' values for σ² = 1, labelled by taxon.
 
         Parameters
@@ -191,34 +193,24 @@ class Network(LayeredTree):
         inheritance : {"file", "equal"}
             Use the network's γ values, or equal shares.
         """
-        from ete_netreg.evolution.dense import covariance_frame
-
         return covariance_frame(as_graph(self), tau, process, inheritance)
 
-    def hybrid_ancestry(self, inheritance: str = "file") -> "pd.DataFrame":
+    def hybrid_ancestry(self, inheritance: str = "file") -> pd.DataFrame:
         """The share of each tip's genome that came through each hybrid."""
-        from ete_netreg.evolution.dense import ancestry_frame
-
         return ancestry_frame(as_graph(self), inheritance)
 
-    def calibrate(self, distances: "pd.DataFrame | PathLike | None" = None) -> Self:
+    def calibrate(self, distances: pd.DataFrame | PathLike | None = None) -> Self:
         """A new network whose node ages fit a table of pairwise distances between the tips.
 
         Without distances the ages come from the topology alone (Grafen's), with a warning.
         """
-        from ete_netreg.graph.calibration import calibrate
-
         return self.from_graph(calibrate(as_graph(self), distances))
 
-    def plot(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
+    def plot(self, ax: Axes | None = None, **options: Any) -> Axes:
         """Draw the network with matplotlib. The options are those of `plot_network`."""
-        from ete_netreg.plots.network import plot_network
-
         return plot_network(graph_with_features(self), ax=ax, **options)
 
     def _repr_png_(self) -> bytes | None:
-        from ete_netreg.plots.network import notebook_png
-
         try:
             graph = graph_with_features(self)
         except NetworkError:  # A clade that is tied to the rest shows as text.
@@ -256,7 +248,5 @@ def read_networks(source: PathLike) -> list[Network]:
 
 def _qt_layout(layout: Any, tree_style: Any) -> Any:
     """Make Qt ready, and choose the layout."""
-    from ete_netreg.plots import ete_layout
-
     ete_layout.prepare_qt()
     return ete_layout.layout if layout is None and tree_style is None else layout

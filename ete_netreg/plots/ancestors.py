@@ -8,6 +8,7 @@ from ete_netreg.errors import NetregError
 from ete_netreg.graph.graph import Graph
 from ete_netreg.plots.charts import shortened
 from ete_netreg.plots.layout import Layout
+lazy from ete_netreg.inference.prediction import node_ids
 
 MAX_LABELLED_ANCESTORS = 2000
 # Where a name may stand beside its node, in order of preference: right or left, above or below.
@@ -17,8 +18,6 @@ _GAP = np.array([3.0, 2.0])
 
 def ancestor_labels(graph: Graph) -> dict[int, str]:
     """Those that a fit has annotated, or else all forks and hybrids."""
-    from ete_netreg.inference.prediction import node_ids  # Late, since it is slow to import.
-
     labels = {node: str(own["node_id"]) for node, own in graph.features.items() if "node_id" in own}
     if not labels:
         is_named = np.bincount(graph.parent[1:], minlength=graph.num_nodes) > 1

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+lazy from matplotlib import pyplot  # Drawing on given axes needs no back end.
 
 from ete_netreg.plots.style import literal
 
@@ -13,8 +14,6 @@ LABEL_SIZE, SMALL_SIZE = 9, 8
 
 def panels(rows: int, columns: int, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:
     """A new pyplot figure of `size` inches, and its axes row by row."""
-    from matplotlib import pyplot  # Late, since drawing on given axes needs no back end.
-
     figure, axes = pyplot.subplots(rows, columns, figsize=size, layout="constrained")
     return figure, list(axes.flat)
 

@@ -1,7 +1,5 @@
 """The picture of a binomial or Poisson fit: the taxa, and the fitted curve with its band."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -11,12 +9,10 @@ from ete_netreg.plots.lines import lines_of
 from ete_netreg.plots.predictors import choose_predictor
 from ete_netreg.plots.style import axes_or_new, distinct_colors
 from ete_netreg.plots.taxa import Taxa
-
-if TYPE_CHECKING:
-    from ete_netreg.models.glm_results import NetworkGLMResults
+lazy from ete_netreg.models.glm_results import NetworkGLMResults
 
 
-def plot_curve(results: "NetworkGLMResults", ax: Axes | None, x: str | None) -> Axes:
+def plot_curve(results: NetworkGLMResults, ax: Axes | None, x: str | None) -> Axes:
     dataset = results.model.dataset
     counts, predictor = dataset.response, choose_predictor(dataset, x)
     drawn, ax = lines_of(dataset, predictor), axes_or_new(ax)

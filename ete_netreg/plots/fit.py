@@ -1,6 +1,6 @@
 """Pictures of one fit: the line, a parameter's profile and the residuals."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -18,9 +18,7 @@ from ete_netreg.plots.lines import Line, Lines, lines_of
 from ete_netreg.plots.predictors import Predictor, choose_predictor
 from ete_netreg.plots.style import BLUE, GREY, INK, SKY, axes_or_new, distinct_colors, literal
 from ete_netreg.plots.taxa import MAX_VECTOR_POINTS, Taxa
-
-if TYPE_CHECKING:
-    from ete_netreg.models.results import NetworkGLSResults
+lazy from ete_netreg.models.results import NetworkGLSResults
 
 _SYMBOLS = {"tau": "τ", "alpha": "α", "lambda": "λ", "delta": "δ", "kappa": "κ", SIGMA: "σ"}
 #: How far below its maximum a profile is drawn.
@@ -33,7 +31,7 @@ _Z_LABEL = "Leave-one-out residual (z)"
 
 
 def plot_results(
-    results: "NetworkGLSResults",
+    results: NetworkGLSResults,
     kind: str | None = None,
     ax: Axes | None = None,
     x: str | None = None,
@@ -63,7 +61,7 @@ def plot_results(
     return ax
 
 
-def _draw_fit(ax: Axes, results: "NetworkGLSResults", predictor: Predictor) -> None:
+def _draw_fit(ax: Axes, results: NetworkGLSResults, predictor: Predictor) -> None:
     dataset = results.model.dataset
     response, drawn = dataset.response, lines_of(dataset, predictor)
     count, taxon = len(drawn.lines), response.groups.taxon
@@ -166,7 +164,7 @@ def spread(predictor: Predictor, group: Ints | None = None) -> Floats:
     return position
 
 
-def _draw_profile(ax: Axes, results: "NetworkGLSResults", name: str | None) -> None:
+def _draw_profile(ax: Axes, results: NetworkGLSResults, name: str | None) -> None:
     estimates = dict(results.evo_params) | {SIGMA: np.sqrt(results.sigma2)}
     name = name or next(key for key, value in estimates.items() if not np.isnan(value))
     profile = results.profile(name)
@@ -203,7 +201,7 @@ def _draw_profile(ax: Axes, results: "NetworkGLSResults", name: str | None) -> N
     finish(ax, _SYMBOLS.get(name, name), f"{kind} log-likelihood, less its maximum")
 
 
-def _draw_residuals(ax: Axes, results: "NetworkGLSResults", name: str | None) -> None:
+def _draw_residuals(ax: Axes, results: NetworkGLSResults, name: str | None) -> None:
     dataset, z = results.model.dataset, results.loo()["z"].to_numpy()
     exog = dataset.response.design.exog
     x, label = exog @ results.params, f"Fitted {dataset.response.name}"
@@ -221,7 +219,7 @@ def _draw_residuals(ax: Axes, results: "NetworkGLSResults", name: str | None) ->
     finish(ax, label, _Z_LABEL)
 
 
-def _draw_quantiles(ax: Axes, results: "NetworkGLSResults") -> None:
+def _draw_quantiles(ax: Axes, results: NetworkGLSResults) -> None:
     z = results.loo()["z"]
     expected = special.ndtri(((z.rank(method="first") - 0.5) / z.count()).to_numpy())
     ends = [np.nanmin(expected), np.nanmax(expected)]

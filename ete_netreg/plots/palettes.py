@@ -39,7 +39,7 @@ def trait_colors(values: pd.Series, palette: Any, has_shapes: bool = True) -> Tr
         rgba = _listed(palette, list(names))
     except NetregError:
         raise
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         raise NetregError(
             'palette must be a matplotlib colour map such as "viridis", a list of colours, or for '
             f"categories a dict of colours, not {palette!r}."

@@ -6,6 +6,7 @@ from pathlib import Path
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+lazy from matplotlib import pyplot
 
 from ete_netreg.errors import NetregError, listing
 from ete_netreg.files import PathLike, replacing
@@ -20,8 +21,6 @@ def picture_saver(path: PathLike) -> Callable[[Axes | Figure], None]:
     matplotlib.use("agg")
 
     def save(drawn: Axes | Figure) -> None:
-        from matplotlib import pyplot
-
         figure = drawn if isinstance(drawn, Figure) else drawn.figure.figure
         try:
             with replacing(path) as scratch:

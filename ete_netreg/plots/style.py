@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
+lazy from matplotlib import pyplot  # Drawing on given axes needs no back end.
 
 from ete_netreg.arrays import Floats
 from ete_netreg.errors import NetregError
@@ -37,8 +38,6 @@ def axes_or_new(ax: Axes | None, size: tuple[float, float] = (5.5, 4.0)) -> Axes
         return ax
     if ax is not None:
         raise NetregError(f"ax must be one of matplotlib's Axes, not {ax!r}.")
-    from matplotlib import pyplot  # Late, since drawing on given axes needs no back end.
-
     return pyplot.subplots(figsize=size, layout="constrained")[1]
 
 

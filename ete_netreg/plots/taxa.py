@@ -27,11 +27,11 @@ class Taxa:
     has_hybrid_descent: Bools
 
     @classmethod
-    def of(cls, dataset: Dataset) -> "Taxa":
+    def of(cls, dataset: Dataset) -> Taxa:
         return cls.at(dataset.graph, dataset.taxa, dataset.match.taxa)
 
     @classmethod
-    def at(cls, graph: Graph, tips: Ints, names: list[str]) -> "Taxa":
+    def at(cls, graph: Graph, tips: Ints, names: list[str]) -> Taxa:
         descends = [node in graph.tags for node in range(graph.num_nodes)]
         # Minor edges end at hybrids, so the major edges, in preorder, reach all descendants.
         for node, parent in enumerate(graph.parent[1 : graph.num_nodes].tolist(), 1):

@@ -1,7 +1,7 @@
 """A trait on a picture of a network: as coloured marks, or as bars or a strip beside the tips."""
 
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from ete_netreg.plots.palettes import TraitColors
 from ete_netreg.plots.style import BLUE, GREY, INK, ORANGE, PALETTE, literal
 from ete_netreg.spelling import option
 
-Trait: TypeAlias = pd.Series | Mapping[Any, Any] | str
+type Trait = pd.Series | Mapping[Any, Any] | str
 
 #: The share of the axes' width that bars or a strip take.
 PANEL_WIDTH = 0.24

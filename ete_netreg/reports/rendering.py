@@ -6,7 +6,7 @@ import html
 import io
 import re
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import Any
 
 from statsmodels.iolib import summary, summary2
 from statsmodels.iolib.table import SimpleTable
@@ -15,7 +15,7 @@ from ete_netreg.formats.tables.writing import as_text_cell
 from ete_netreg.reports.printing import without_mathematics
 
 #: A table's title, if it has one, and its rows.
-_Table: TypeAlias = tuple[str | None, list[list[str]]]
+type _Table = tuple[str | None, list[list[str]]]
 
 _LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "#$%&_{}"}
@@ -60,7 +60,7 @@ class Summary(summary.Summary):
         self.__dict__["tables"] = tables
 
     @classmethod
-    def of_text(cls, text: str) -> "Summary":
+    def of_text(cls, text: str) -> Summary:
         """A summary that was kept as text, and has no tables."""
         kept = cls()
         kept.extra_txt = text

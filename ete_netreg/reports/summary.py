@@ -4,7 +4,7 @@ import math
 import re
 import textwrap
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from statsmodels.iolib.summary import summary_params
@@ -20,7 +20,7 @@ _WIDTH = 78
 _COLUMN_WIDTH = 12
 
 #: A table's title, its header, and its rows by name.
-Cells: TypeAlias = tuple[str, list[str], dict[str, list[str]]]
+type Cells = tuple[str, list[str], dict[str, list[str]]]
 
 
 def summarise(

@@ -74,7 +74,7 @@ class Checkpoints:
     def _require_same(self, record: Path, settings: dict[str, Any]) -> None:
         try:
             saved = dict(json.loads(read_text(record)))
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             saved = {}
         if saved.get("format") == 1:
             self._is_former, saved["format"] = True, _FORMAT

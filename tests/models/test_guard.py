@@ -84,10 +84,3 @@ def test_plots_of_the_fitted_coefficients_are_drawn(fit):
     assert np.polyfit(*line.get_data(), 1)[0] == pytest.approx(fit.params["x"])
     fitted = plots.plot_fit(fit, "x", ax=Figure().subplots(), vlines=False).axes[0].lines[1]
     assert_allclose(fitted.get_ydata(), fit.fittedvalues[x.sort_values().index])
-
-
-def test_predict_functional_gives_the_line(fit):
-    sandbox = pytest.importorskip("statsmodels.sandbox.predict_functional")  # Gone in 0.15.
-    mean, band, x = sandbox.predict_functional(fit, "x", values={"z": 1.0})
-    line = fit.get_prediction({"x": x, "z": np.ones(len(x))})
-    assert_allclose(np.c_[mean, band], np.c_[line.predicted_mean, line.conf_int()])

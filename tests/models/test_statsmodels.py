@@ -259,7 +259,6 @@ def test_one_fit_does_not_change_another():
         )
 
 
-@pytest.mark.skipif(not hasattr(statsmodels.formula, "options"), reason="needs statsmodels 0.15")
 def test_with_formulaic_selected(default, monkeypatch):
     results = [
         lambda fit: fit.predict(NEW),

@@ -4,6 +4,7 @@ import io
 import json
 import pickle
 import pickletools
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from numpy.testing import assert_allclose
 from statsmodels.regression.linear_model import GLS, RegressionResultsWrapper
 
 import ete_netreg as nr
-from ete_netreg.models import storage
+from ete_netreg.models import own_code, storage
 from tests.cases import TREE, five_taxa, simulated
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -30,8 +31,6 @@ def reloaded(fit):
 
 @pytest.mark.parametrize("name", sorted(EXPECTED))
 def test_a_stored_fit_opens_with_its_numbers_and_can_be_saved_again(name):
-    if pd.__version__ < "3" and b"StringDtype" in (STORED / name).read_bytes():
-        pytest.skip("Version 0.1.0 pickled pandas 3's own objects into this file.")
     first = nr.load(STORED / name)
     for fit in (first, reloaded(first)):
         for attribute, value in EXPECTED[name].items():
@@ -85,6 +84,36 @@ def test_a_users_own_process_is_kept():
 
     fit = nr.pgls("y ~ x", five_taxa(), TREE, process=Slow())
     pd.testing.assert_frame_equal(reloaded(fit).loo(), fit.loo())
+
+
+def test_a_function_that_python_3_11_saved_is_never_run():
+    """Version 0.1.0 wrote this fit of ``y ~ halved(x)``."""
+    first = nr.load(STORED / "own_function_1.pickle")
+    for fit in (first, reloaded(first)):
+        assert fit.params["halved(x)"] == pytest.approx(0.185440, abs=1e-6)
+        assert "-13.754" in str(fit.summary())
+        assert fit.evo_conf_int().notna().all(axis=None)
+        with pytest.raises(nr.NetregError, match="halved, which was saved by another version"):
+            fit.predict({"x": [1.0]})
+
+
+def test_a_function_runs_only_in_the_python_that_saved_it(monkeypatch):
+    shift = 1
+
+    def halved(x):
+        return x / 2 + shift
+
+    fit = nr.pgls("y ~ halved(x)", five_taxa(), TREE)
+    saved, new = pickle.dumps(fit), {"x": [1.0]}
+    assert_allclose(pickle.loads(saved).predict(new), fit.predict(new))
+    # As in format 1, which does not name its Python.
+    assert own_code.revived(own_code.dumped(halved)["pickled"])(4) == 3
+    monkeypatch.setattr(sys.implementation, "cache_tag", "cpython-399")
+    later = pickle.loads(saved)
+    monkeypatch.undo()
+    assert_allclose(later.pvalues, fit.pvalues)
+    with pytest.raises(nr.NetregError, match="another version of Python"):
+        later.predict(new)
 
 
 def test_the_choice_of_auto_stands(monkeypatch):

@@ -57,7 +57,7 @@ def as_numbers(cells: Any) -> Floats:
 def _as_number(cell: Any) -> float:
     try:
         return np.nan if "_" in str(cell) else float(cell)  # Python would read 1_2 as 12.
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return np.nan
 
 

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,9 +12,9 @@ from ete_netreg.errors import FormatError, listing, warn
 from ete_netreg.formats.tables.cells import as_numbers
 from ete_netreg.spelling import option, worded
 
-NaValues: TypeAlias = Iterable[str | float] | str | float | None
+type NaValues = Iterable[str | float] | str | float | None
 #: The column, the row and the value of each.
-_Cells: TypeAlias = list[tuple[str, str, float]]
+type _Cells = list[tuple[str, str, float]]
 
 _NINES = np.array([999, 999.9, 999.99, 9999, 9999.9, 99999, 999999])
 #: 99 is left out, as it is a common percentage.
@@ -69,7 +68,7 @@ def _is_far(numbers: Floats) -> Bools:
         return is_code
     others = np.where(is_code, np.nan, numbers)
     low, high = np.fmin.reduce(others, initial=0), np.fmax.reduce(others)
-    return is_code & np.where(numbers < 0, numbers < 2 * low, numbers > 2 * high)
+    return is_code & np.where(numbers < 0, numbers / 2 < low, numbers / 2 > high)
 
 
 def _is_named(column: str, formula: str) -> bool:

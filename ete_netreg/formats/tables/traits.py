@@ -15,10 +15,6 @@ from ete_netreg.formats.tables.delimited import SAMPLE_COLUMNS, DelimitedText, o
 from ete_netreg.formats.tables.header import ROW_NAMES, Header, find_header
 from ete_netreg.spelling import option
 
-_PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
-#: From 3.1 pandas reads every digit anyway, and deprecates the option.
-_EVERY_DIGIT = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
-
 
 def read_traits(
     path: PathLike,
@@ -105,7 +101,6 @@ def _parse(
         keep_default_na=False,
         skipinitialspace=True,
         low_memory=False,
-        **_EVERY_DIGIT,
     )
     try:
         # The copy joins the columns into blocks, which makes a wide table quick to handle.
