@@ -13,6 +13,7 @@ from ete_netreg.arrays import Floats, Ints
 from ete_netreg.data.fitted_factor import Evaluated, FittedFactor
 from ete_netreg.data.functions import FALLBACKS, FUNCTIONS
 from ete_netreg.data.syntax import Sides, sides_of
+from ete_netreg.errors import DataError
 
 # Empty cells are dropped beforehand. What is not finite afterwards is an error, not a gap.
 _KEEP_ALL = patsy.NAAction(NA_types=[])
@@ -68,7 +69,10 @@ class FormulaColumns:
     @cached_property
     def line_infos(self) -> list[patsy.DesignInfo]:
         """What builds the predictors' columns, and the offsets' if there are any."""
-        return self.specify([])[1:]
+        try:
+            return self.specify([])[1:]
+        except patsy.PatsyError as error:  # It worked in the fit, but a saved function can refuse.
+            raise DataError(f"Cannot rebuild the formula: {error.__cause__ or error}") from None
 
     @property
     def design_info(self) -> patsy.DesignInfo:

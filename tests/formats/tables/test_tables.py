@@ -181,6 +181,7 @@ def test_real_tables(shared, name):
     st.lists(st.floats(allow_infinity=False), min_size=1, max_size=8),
     st.sampled_from([",.", "\t.", " .", ";.", ";,", "\t,"]),
 )
+@example([999.0, 1.7e308], ",.")
 def test_numbers_come_back_to_the_last_digit(read, values, marks):
     table = pd.DataFrame({"x": values, "y": 0.5}, [f"t{row}" for row in range(len(values))])
     text = table.to_csv(sep=marks[0], decimal=marks[1], na_rep="NA", index_label="sp")
