@@ -23,12 +23,14 @@ def read_bytes(path: PathLike) -> bytes:
     opener = gzip.open if file.suffix.lower() == ".gz" else open
     try:
         with opener(file.expanduser(), "rb") as stream:
+            size = os.fstat(stream.fileno()).st_size
             # In pieces, since neither a packed file nor a pipe tells its size beforehand.
-            while content.tell() <= MAX_FILE_BYTES and (piece := stream.read(2**20)):
+            while size <= MAX_FILE_BYTES and (piece := stream.read(2**20)):
                 content.write(piece)
+                size = content.tell()
     except (OSError, ValueError, EOFError, zlib.error) as error:
         raise FormatError(f"Cannot open {str(path)[:200]!r}: {_reason(error)}.") from None
-    if content.tell() > MAX_FILE_BYTES:
+    if size > MAX_FILE_BYTES:
         raise LimitError(f"{file} holds more than 1 GB, the limit for a file once unpacked.")
     return content.getvalue()
 

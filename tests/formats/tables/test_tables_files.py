@@ -1,6 +1,7 @@
 """Packed files, other encodings and codes for missing values, by every way in."""
 
 import gzip
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -48,6 +49,17 @@ def test_the_limit_counts_unpacked_bytes(monkeypatch):
     Path("a.gz").write_bytes(gzip.compress(b" " * 1001))
     with pytest.raises(LimitError, match="unpacked"):
         files.read_text("a.gz")
+
+
+def test_a_plain_file_past_the_limit_is_not_read(monkeypatch):
+    monkeypatch.setattr(files, "MAX_FILE_BYTES", 10**7)
+    Path("big").write_bytes(bytes(10**7 + 1))
+    tracemalloc.start()
+    with pytest.raises(LimitError):
+        files.read_bytes("big")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10**6
 
 
 @pytest.mark.parametrize(("kept", "added"), [(0, b"text"), (30, b""), (10, b"\xff" * 30)])
