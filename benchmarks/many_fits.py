@@ -57,7 +57,7 @@ def many_traits(count: int = 2000) -> bool:
     agrees = verdict("phylolm's llf above ours", shortfall, 1e-6, at_most=True)
     default = seconds(lambda: nr.fit_traits(responses, "~ x", data, tree))
     print(f'Under "auto": {default:.2f} s')
-    # Three times what version 0.1.0 reaches on the machine of docs/performance.md.
+    # Three times the ratio of version 0.1.0.
     return verdict("fit_traits, times phylolm", theirs["seconds"].sum() / spent, 135) and agrees
 
 
