@@ -94,7 +94,7 @@ class Candidates:
 
     def results(self, text: str, cautions: list[str]) -> Any:
         kinds: tuple[Any, Any] = Regression, NetworkGLSResults
-        if self._outcome is not None:  # Late, since a Gaussian selection needs none of its kernels.
+        if self._outcome is not None:
             kinds = GLMRegression, NetworkGLMResults
         regression = kinds[0].of(self.dataset(text), self._options, self.choice)
         regression.record.cautions.extend(cautions)
